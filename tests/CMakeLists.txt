@@ -1,0 +1,8 @@
+add_subdirectory(support)
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt server/*/CMakeLists.txt)
+foreach(list IN LISTS lists)
+  get_filename_component(folder ${list} DIRECTORY)
+  if(NOT folder MATCHES "/support$")
+    add_subdirectory(${folder})
+  endif()
+endforeach()
