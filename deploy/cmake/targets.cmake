@@ -8,31 +8,27 @@ function(earwitness_library name)
   target_link_libraries(earwitness_${name} ${ARGN})
 endfunction()
 
-# Makes earwitness_<name> from .proto files, given relative to `root`. Those listed under SERVICES
-# also get gRPC stubs.
-function(earwitness_protos name root)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "MESSAGES;SERVICES")
+# Makes earwitness_<name> from the .proto files that follow, given relative to `root`. `generator`
+# is cpp for their messages, or grpc for their stubs.
+function(earwitness_protos name root generator)
   set(out ${PROJECT_BINARY_DIR}/generated)
   file(MAKE_DIRECTORY ${out})
-  set(all ${arg_MESSAGES} ${arg_SERVICES})
-  list(TRANSFORM all PREPEND ${root}/ OUTPUT_VARIABLE inputs)
-  foreach(proto IN LISTS all)
-    string(REGEX REPLACE "\\.proto$" "" stem ${out}/${proto})
-    set(outputs ${stem}.pb.cc ${stem}.pb.h)
-    set(flags --cpp_out=${out})
-    if(proto IN_LIST arg_SERVICES)
-      list(APPEND outputs ${stem}.grpc.pb.cc ${stem}.grpc.pb.h)
-      list(APPEND flags --grpc_out=${out}
-           --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
-    endif()
-    add_custom_command(OUTPUT ${outputs} DEPENDS ${inputs}
-                       COMMAND protobuf::protoc -I${root} ${flags} ${root}/${proto})
-    list(APPEND generated ${outputs})
+  list(TRANSFORM ARGN PREPEND ${root}/ OUTPUT_VARIABLE inputs)
+  set(suffix pb)
+  if(generator STREQUAL "grpc")
+    set(suffix grpc.pb)
+    set(plugin --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+  endif()
+  foreach(proto IN LISTS ARGN)
+    string(REGEX REPLACE "proto$" ${suffix} stem ${out}/${proto})
+    add_custom_command(OUTPUT ${stem}.cc ${stem}.h DEPENDS ${inputs}
+                       COMMAND protobuf::protoc -I${root} --${generator}_out=${out} ${plugin}
+                               ${root}/${proto})
+    list(APPEND generated ${stem}.cc ${stem}.h)
   endforeach()
   add_library(earwitness_${name} STATIC ${generated})
   target_compile_options(earwitness_${name} PRIVATE -O1 -w)
   target_include_directories(earwitness_${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
-  target_link_libraries(earwitness_${name} PUBLIC protobuf::libprotobuf)
 endfunction()
 
 # Makes the GoogleTest program build/tests/bin/<name>_test from the current folder's .cc files.
