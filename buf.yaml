@@ -1,8 +1,10 @@
 version: v2
 modules:
   - path: proto
+    lint:
+      use: [STANDARD, COMMENTS]
   - path: storage/proto
-lint:
-  use:
-    - STANDARD
-    - COMMENTS
+    lint:
+      use: [STANDARD]
+      # The store carries its own format version.
+      except: [PACKAGE_VERSION_SUFFIX]

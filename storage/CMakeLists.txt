@@ -1,0 +1,5 @@
+earwitness_protos(stored ${CMAKE_CURRENT_SOURCE_DIR}/proto cpp earwitness/stored/stored.proto)
+target_link_libraries(earwitness_stored PUBLIC protobuf::libprotobuf)
+
+earwitness_library(storage PUBLIC earwitness_base earwitness_stored
+                   PRIVATE RocksDB::rocksdb-shared faiss PkgConfig::libsodium PkgConfig::libutf8proc)

@@ -1,0 +1,28 @@
+#ifndef EARWITNESS_STORAGE_POLICY_H_
+#define EARWITNESS_STORAGE_POLICY_H_
+
+#include "earwitness/stored/stored.pb.h"
+
+namespace earwitness {
+
+inline constexpr stored::Kind kAllKinds[] = {stored::KIND_WORDS, stored::KIND_SPEAKER,
+                                             stored::KIND_DELIVERY, stored::KIND_SOUND};
+
+// All four kinds for ever, no audio, media for 7 days and lone sounds for 90.
+stored::Policy DefaultPolicy();
+
+const stored::Retention& RetentionOf(const stored::Policy& policy, stored::Kind kind);
+
+// The retention of a whole record; null for one that lasts while any of its evidence does.
+const stored::Retention* RecordRetention(const stored::Policy& policy, stored::Role role,
+                                         bool has_speech);
+
+// Clears one kind's fields and embedding, and notes that it is not kept.
+void Strip(stored::Kind kind, stored::Record& record);
+
+// Whether stripping has left the record with nothing to tell.
+bool IsHollow(const stored::Record& record);
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_STORAGE_POLICY_H_

@@ -1,0 +1,59 @@
+#ifndef EARWITNESS_STORAGE_SPACE_VIEW_H_
+#define EARWITNESS_STORAGE_SPACE_VIEW_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "earwitness/stored/stored.pb.h"
+#include "storage/ids.h"
+#include "storage/space_index.h"
+
+namespace earwitness {
+
+class Database;
+struct LoadedSpace;
+
+// A steady view of one space: `view->rows()` reaches its index. Commits to the space wait for it,
+// so hold it for one call at most, and never take a second view or write while holding one.
+class SpaceView {
+ public:
+  SpaceView(const Database& database, std::shared_ptr<LoadedSpace> loaded);
+  SpaceView(SpaceView&&) noexcept;
+  SpaceView& operator=(SpaceView&&) = delete;
+  ~SpaceView();
+
+  const SpaceIndex& operator*() const { return *index_; }
+  const SpaceIndex* operator->() const { return index_; }
+
+  // A hash of `text` under the space's secret key, never 0. `domain` keeps uses apart.
+  uint64_t Key(std::string_view domain, std::string_view text) const;
+
+  // These read the disk. A missing record or audio is NOT_FOUND.
+  absl::StatusOr<stored::Record> Load(RecordId id) const;
+  absl::StatusOr<std::string> LoadAudio(RecordId id) const;
+  absl::StatusOr<std::optional<stored::Receipt>> FindReceipt(uint64_t turn_key) const;
+  absl::StatusOr<std::optional<stored::Stream>> FindStream(uint64_t stream_key) const;
+  // The ranges of a stream whose records were forgotten, in order.
+  absl::StatusOr<std::vector<stored::Source>> ForgottenRanges(uint64_t stream_key) const;
+  // Whether a record or voice of this id was forgotten.
+  absl::StatusOr<bool> IsForgotten(uint64_t id) const;
+
+  // The `count` rows within `allowed` (null: all) nearest to `query` by cosine, best first. Only
+  // vectors of the query's model are compared.
+  absl::StatusOr<std::vector<ScoredRow>> Nearest(stored::Kind kind, const stored::Embedding& query,
+                                                 size_t count, const RowMask* allowed) const;
+
+ private:
+  const Database* database_;
+  std::shared_ptr<LoadedSpace> loaded_;  // Null once moved from.
+  const SpaceIndex* index_;
+};
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_STORAGE_SPACE_VIEW_H_

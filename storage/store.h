@@ -1,0 +1,114 @@
+#ifndef EARWITNESS_STORAGE_STORE_H_
+#define EARWITNESS_STORAGE_STORE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "earwitness/stored/stored.pb.h"
+#include "storage/age_clock.h"
+#include "storage/policy.h"
+#include "storage/space.h"
+
+namespace rocksdb {
+class Env;
+}
+
+namespace earwitness {
+
+// Every space in one data folder. Thread-safe.
+class Store {
+ public:
+  struct Options {
+    std::filesystem::path directory;
+    // The indexes of the spaces used longest ago are dropped to stay within this.
+    size_t index_budget_bytes = size_t{160} << 20;
+    // Nothing is added below this much free disk, so that forgetting still has room to write.
+    int64_t free_space_floor_bytes = int64_t{128} << 20;
+    size_t max_spaces = 10000;
+    bool create_on_write = true;
+    // For new spaces.
+    stored::Policy default_policy = DefaultPolicy();
+    int64_t default_storage_limit_bytes = 0;
+    // Tests replace these.
+    rocksdb::Env* env = nullptr;
+    const Clocks* clocks = &SystemClocks();
+  };
+
+  // Fails, leaving the folder untouched, if another daemon has it or its format is newer.
+  static absl::StatusOr<std::unique_ptr<Store>> Open(Options options);
+  ~Store();
+
+  // NOT_FOUND for a space that does not exist.
+  absl::StatusOr<std::shared_ptr<Space>> Find(std::string_view name) const;
+  // Creates a missing space with the default settings, if the options allow. An empty `time_zone`
+  // means UTC.
+  absl::StatusOr<std::shared_ptr<Space>> FindOrCreate(std::string_view name,
+                                                      std::string_view time_zone);
+  absl::StatusOr<std::shared_ptr<Space>> Create(std::string_view name, stored::Settings settings);
+  absl::Status Delete(std::string_view name);
+  // A space that was never written reads as an empty one.
+  absl::StatusOr<SpaceView> Read(std::string_view name);
+  // By name.
+  std::vector<std::shared_ptr<Space>> Spaces() const;
+  // Holds the tokens. It has no name, and is not among `Spaces`.
+  Space& system() { return *system_; }
+
+  stored::Settings DefaultSettings() const;
+
+  // An id for a record, voice, sound or span, greater than any before it.
+  uint64_t NewId();
+  // The age clock, in microseconds, and the system clock.
+  int64_t Stamp() const { return clock_.Stamp(); }
+  absl::Time Now() const { return options_.clocks->Wall(); }
+
+  // Removes the bytes of all that was deleted or replaced from every file.
+  absl::Status Purge();
+  // Whether a purge has anything to remove. It survives a restart.
+  bool NeedsPurge() const;
+  // Copies the store to a new folder, and returns the copy's size.
+  absl::StatusOr<int64_t> Backup(const std::filesystem::path& directory);
+
+  int64_t DiskBytes() const;
+  int LoadedSpaces() const;
+  int64_t space_loads() const { return space_loads_; }
+
+ private:
+  friend class Space;
+
+  Store(Options options, std::unique_ptr<Database> database, const stored::Meta& meta);
+  absl::StatusOr<std::shared_ptr<Space>> Initialize(std::string_view name,
+                                                    stored::Settings settings);
+  absl::Status CheckRoom(const stored::Head& head) const;
+  // Evicts indexes, other than that of `keep`, until they fit the budget.
+  void Trim(const Space& keep);
+
+  const Options options_;
+  const std::unique_ptr<Database> database_;
+  AgeClock clock_;
+  std::shared_ptr<Space> system_;
+  std::atomic<uint64_t> last_id_ = 0;
+  std::atomic<uint64_t> uses_ = 0;
+  std::atomic<size_t> index_bytes_ = 0;
+  std::atomic<int64_t> space_loads_ = 0;
+
+  // Held while a space is created or deleted.
+  absl::Mutex lifecycle_ ABSL_ACQUIRED_BEFORE(mutex_);
+  mutable absl::Mutex mutex_;
+  absl::btree_map<std::string, std::shared_ptr<Space>> spaces_ ABSL_GUARDED_BY(mutex_);
+};
+
+// INVALID_ARGUMENT, with the rule, for a name or an IANA time zone that a space cannot have.
+absl::Status CheckSpaceName(std::string_view name);
+absl::Status CheckTimeZone(std::string_view time_zone);
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_STORAGE_STORE_H_
