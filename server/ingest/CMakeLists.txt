@@ -1,0 +1,1 @@
+earwitness_library(ingest PUBLIC earwitness_audio earwitness_models earwitness_speakers)

@@ -1,0 +1,136 @@
+#ifndef EARWITNESS_SERVER_INGEST_INGEST_H_
+#define EARWITNESS_SERVER_INGEST_INGEST_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "earwitness/stored/stored.pb.h"
+#include "earwitness/v1/listen.pb.h"
+#include "earwitness/v1/space.pb.h"
+#include "earwitness/v1/speakers.pb.h"
+#include "server/speakers/record_reader.h"
+
+namespace earwitness {
+
+class Models;
+class Store;
+struct IngestContext;
+
+// One connection of a `Listen` stream, used by one thread at a time. Destroying it before it has
+// ended is a dropped connection: the audio in flight stays past the durable offset.
+class ListenStream {
+ public:
+  virtual ~ListenStream() = default;
+
+  // Queues a message that follows `start`, and does no work. The queue has no bound of its own, so
+  // accept the next message only once `Step` has returned false.
+  virtual absl::Status Accept(const v1::ListenRequest& request) = 0;
+
+  // Hears about a second of audio or one utterance, appends the replies, and returns whether more
+  // work is queued. The first and the last reply of a stream are `progress`. An error ends the
+  // stream, but the replies appended with it still hold and should be sent. A stream that a newer
+  // connection has replaced is ABORTED.
+  virtual absl::StatusOr<bool> Step(std::vector<v1::ListenResponse>& replies) = 0;
+
+  // The client has sent its last message. The stream has ended once `Step` returns false; audio
+  // that was cut short is an error.
+  virtual void Finish() = 0;
+  // As `Finish`, for a stream that the daemon ends: audio may stop anywhere.
+  virtual void Drain() = 0;
+};
+
+// One `AddTurns` call, used by one thread at a time. Destroying it early keeps the turns that were
+// committed.
+class TurnImport {
+ public:
+  virtual ~TurnImport() = default;
+
+  // Checks or hears a bounded piece of the request, and returns whether more remains. No turn is
+  // stored until all have been checked.
+  virtual absl::StatusOr<bool> Step() = 0;
+  // Call once, after `Step` has returned false.
+  virtual v1::AddTurnsResponse TakeResponse() = 0;
+};
+
+// What a clip holds. An embedding is empty where the clip has no such evidence.
+struct HeardClip {
+  std::string text;
+  // How much of the clip is speech.
+  absl::Duration speech;
+  stored::Embedding voice;
+  stored::Embedding prosody;
+  stored::Embedding sound;
+};
+
+// Turns audio and text into records. Thread-safe; it starts no thread, and all work runs on the
+// caller's. The store and the models must outlive it, and it must outlive its streams and imports.
+class Ingest {
+ public:
+  struct Options {
+    // Lets the second recogniser, if it is loaded, hear the utterances that the first is unsure of.
+    bool second_opinion = false;
+    // Asked before optional work. Null: never.
+    std::function<bool()> overloaded;
+  };
+
+  // The kinds that `HearClip` should listen for.
+  struct Kinds {
+    bool words = true;
+    bool voice = true;
+    bool prosody = true;
+    bool sound = true;
+  };
+
+  struct StageCpu {
+    std::string_view stage;
+    absl::Duration cpu;
+  };
+
+  // Since construction.
+  struct Counters {
+    int64_t utterances = 0;
+    int64_t second_opinions = 0;
+    int64_t shed_second_opinions = 0;
+    int64_t records = 0;
+    absl::Duration audio;
+    // Each stage's time includes that of its models.
+    std::vector<StageCpu> stages;
+  };
+
+  Ingest(Store& store, const Models& models, Options options);
+  ~Ingest();
+
+  // Opens or resumes a stream, creating its space if need be. It loads the space's index and may
+  // write, so call it on a worker. `Step` then has the first reply ready.
+  absl::StatusOr<std::unique_ptr<ListenStream>> Open(const v1::ListenStart& start,
+                                                     Visibility visibility);
+
+  // Does no work until the first `Step`.
+  std::unique_ptr<TurnImport> AddTurns(v1::AddTurnsRequest request, Visibility visibility);
+
+  absl::StatusOr<v1::Speaker> Enroll(const v1::EnrollSpeakerRequest& request);
+
+  // Teaches a sound, or adds examples to one of that name.
+  absl::StatusOr<v1::TaughtSound> Teach(std::string_view space, std::string_view time_zone,
+                                        std::string_view name,
+                                        const google::protobuf::RepeatedPtrField<v1::Audio>& clips);
+
+  // Hears a spoken question or an example to search by, and stores nothing. `space` lends its
+  // vocabulary and need not exist. Call it while holding no view.
+  absl::StatusOr<HeardClip> HearClip(const v1::Audio& audio, std::string_view space, Kinds kinds);
+
+  Counters counters() const;
+
+ private:
+  const std::unique_ptr<IngestContext> context_;
+};
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_SERVER_INGEST_INGEST_H_
