@@ -1,0 +1,74 @@
+#ifndef EARWITNESS_SERVER_SPEAKERS_DELIVERY_H_
+#define EARWITNESS_SERVER_SPEAKERS_DELIVERY_H_
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+#include "models/prosody.h"
+#include "storage/ids.h"
+
+namespace earwitness {
+
+class SpaceIndex;
+
+// How a speaker ordinarily sounds. A plain value.
+class UsualVoice {
+ public:
+  // Of a speaker who is not known: labels then rest on what holds for people at large.
+  UsualVoice();
+
+  // From the voice's enrolment and a bounded number of its latest records, in well under a
+  // millisecond. A voice that the space does not hold, 0 included, is not known.
+  static UsualVoice Of(const SpaceIndex& index, VoiceId voice);
+  // From measures of prosody::kVersion. A minority of unusual utterances hardly moves it.
+  static UsualVoice Of(absl::Span<const absl::Span<const float>> enrolment,
+                       absl::Span<const absl::Span<const float>> records);
+
+  // The usual value of each measure.
+  const std::array<float, prosody::kCount>& measures() const { return measures_; }
+  // How well the voice is known, from 0 to 1.
+  float certainty() const { return certainty_; }
+
+ private:
+  std::array<float, prosody::kCount> measures_;
+  float certainty_ = 0;
+};
+
+struct HeardDelivery {
+  // One of `DeliveryLabels()`.
+  std::string_view label;
+  // The chance that the label is right.
+  float score = 0;
+};
+using HeardDeliveries = absl::InlinedVector<HeardDelivery, 4>;
+
+// Labels an utterance, strongest first. Ordinary speech gets none, and so do measures of another
+// `version` than prosody::kVersion. It never allocates.
+HeardDeliveries LabelDelivery(uint32_t version, absl::Span<const float> measures,
+                              const UsualVoice& usual);
+
+// Every label that can be heard: the styles, then the emotions.
+absl::Span<const std::string_view> DeliveryLabels();
+
+// What an everyday word says about how someone sounded.
+struct DeliveryMeaning {
+  enum Kind : uint8_t {
+    kNone,        // The word is not about delivery.
+    kLabels,      // Any one of `labels`: "upset" is angry, sad or anxious.
+    kOrdinary,    // No label at all: "calmly", "normal".
+    kNotHearable  // Such as sarcasm. `labels` holds the name under which a client may supply it.
+  };
+  Kind kind = kNone;
+  // The closest first. Voice events ("laughing") are sounds: see server/sounds.
+  absl::InlinedVector<std::string_view, 4> labels;
+};
+
+// Looks up one lower-case word, in any of its forms, or a short phrase such as "raised voice".
+DeliveryMeaning MeaningOfDeliveryWord(std::string_view word);
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_SERVER_SPEAKERS_DELIVERY_H_
