@@ -24,14 +24,47 @@ enum Position : uint8_t {
   kSpectralTiltDb,
   kSyllablesPerSecond,  // Pauses left out.
   kPauseShare,
-  kSpeechSeconds,
+  kSpeechSeconds,  // Pauses left out.
+  // The log of the time that a typical reader would take over the time taken, pauses left out.
+  kPace,
+  kPaceKnown,   // 1 when a transcript gave the pace, 0 when it was guessed from the sound.
+  kLongPauses,  // How many last half a second.
+  kLongPauseSeconds,
+  kSyllables,
+  kClarityDb,     // The speech over the steady background.
+  kPeriodicity,   // Of the louder half of the speech, from 0 to 1.
+  kPitchOctaves,  // log2 of the median pitch.
+  kPitchFloorOctaves,
+  kPitchPeakOctaves,
+  kPitchSpeed,     // Semitones a second.
+  kPitchWobble,    // Semitones by which a frame departs from its neighbours.
+  kPitchFall,      // Semitones from the first third to the last.
+  kPitchAccent,    // Semitones by which the loud frames lie above the others.
+  kFundamentalDb,  // The first harmonic's share of the voice, which effort lowers.
+  kHarmonicGapDb,  // The first harmonic against the second.
+  kLevelSpreadDb,
+  kLevelSpeedDb,  // From frame to frame.
+  kLevelFallDb,   // From the first half to the second.
+  kSpectralChangeDb,
+  kTiltSpreadDb,
+  kConsonantsDb,  // Unvoiced speech against voiced.
+  // Shares of the louder half of the speech, in bands that end at these frequencies.
+  kBand400Db,
+  kBand800Db,
+  kBand1300Db,
+  kBand2000Db,
+  kBand3000Db,
+  kBand4000Db,
   kCount,
 };
 
 // Measures one utterance of 16 kHz samples, and returns kCount finite numbers. Up to half a second
-// of the room on each side helps to tell the voice from the background. `transcript` may be empty;
-// only its number of syllables is used, so the meaning of the words changes nothing.
-std::vector<float> Measure(absl::Span<const float> samples, std::string_view transcript);
+// of the room on each side helps to tell the voice from the background. Of `transcript`, only the
+// number of syllables and consonants is used, so the meaning of the words changes nothing.
+// `speech_chances` holds the voice detector's result for each 512 samples, and keeps other sounds
+// from passing for speech. Either may be empty.
+std::vector<float> Measure(absl::Span<const float> samples, std::string_view transcript,
+                           absl::Span<const float> speech_chances = {});
 
 // A short vector whose cosine is high for utterances delivered alike. Empty unless there are kCount
 // measures.

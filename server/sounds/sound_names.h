@@ -9,7 +9,7 @@
 #include "absl/types/span.h"
 
 // What sound labels mean. A label is an AudioSet class name, or any name that a user taught or a
-// client supplied. Case never matters. Each call costs about a microsecond, so judge a space's
+// client supplied. Case never matters. Each call costs a few microseconds, so judge a space's
 // distinct labels once and not each record.
 namespace earwitness {
 
@@ -24,6 +24,10 @@ std::string SoundFamily(std::string_view label);
 
 // Whether it is a sound of someone's voice, such as laughing, crying, coughing or sighing.
 bool IsVoiceEvent(std::string_view label);
+
+// Whether it is a wide class such as "Animal" or "Water". A record is given one only when nothing
+// more exact was heard.
+bool IsVagueSound(std::string_view label);
 
 // The label as it fits a sentence such as "I heard ...": "a dog", "rain", "the kiln".
 std::string SpeakableSound(std::string_view label);

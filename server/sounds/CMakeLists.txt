@@ -1,0 +1,1 @@
+earwitness_library(sounds PUBLIC earwitness_base)
