@@ -1,3 +1,4 @@
+find_package(ZLIB REQUIRED)
 earwitness_library(models PUBLIC earwitness_base
-                   PRIVATE onnxruntime::onnxruntime nlohmann_json::nlohmann_json absl::crc32c
-                           PkgConfig::libutf8proc re2::re2)
+                   PRIVATE onnxruntime::onnxruntime nlohmann_json::nlohmann_json ZLIB::ZLIB
+                           absl::no_destructor PkgConfig::libutf8proc)

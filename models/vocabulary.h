@@ -2,7 +2,6 @@
 #define EARWITNESS_MODELS_VOCABULARY_H_
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -13,20 +12,21 @@ namespace earwitness {
 // make, immutable, and independent of any recogniser's tokens.
 class Vocabulary {
  public:
+  struct Phrase {
+    // Each has one space before every word.
+    std::string spelling;
+    std::string lower_case;
+  };
+
   Vocabulary() = default;
+  // Blank phrases and repeats are dropped.
   explicit Vocabulary(absl::Span<const std::string> phrases);
 
   bool empty() const { return phrases_.empty(); }
-
-  // What the text that follows `transcript` could be: the rest of each phrase that the transcript
-  // ends part-way through, in lower case.
-  std::vector<std::string_view> Continuations(std::string_view transcript) const;
-
-  // Every phrase, in lower case and with a space before it.
-  absl::Span<const std::string> phrases() const { return phrases_; }
+  absl::Span<const Phrase> phrases() const { return phrases_; }
 
  private:
-  std::vector<std::string> phrases_;
+  std::vector<Phrase> phrases_;
 };
 
 }  // namespace earwitness

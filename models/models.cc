@@ -1,0 +1,55 @@
+#include "models/models.h"
+
+#include <malloc.h>
+
+#include <cstdlib>
+#include <system_error>
+
+#include "base/status_macros.h"
+#include "models/pack.h"
+#include "models/transformer_recognizer.h"
+
+namespace earwitness {
+
+absl::StatusOr<std::unique_ptr<Models>> Models::Load(const std::filesystem::path& dir,
+                                                     const Options& options) {
+  using enum ModelRole;
+  ASSIGN_OR_RETURN(const Pack pack, Pack::Open(dir));
+  for (const ModelRole role : {kVoiceDetector, kRecognizer, kSpeakerChange, kVoiceEncoder,
+                               kSoundTagger, kTextEncoder, kReranker, kReader}) {
+    RETURN_IF_ERROR(pack.Verify(role));
+  }
+  std::unique_ptr<Models> models(new Models);
+  models->pack_name_ = pack.name();
+  models->notice_ = pack.notice();
+  ASSIGN_OR_RETURN(models->voice_detector_, VoiceDetector::Load(pack));
+  ASSIGN_OR_RETURN(models->recognizer_, LoadTransformerRecognizer(pack, kRecognizer));
+  ASSIGN_OR_RETURN(models->speaker_change_, SpeakerChange::Load(pack));
+  ASSIGN_OR_RETURN(models->voice_encoder_, VoiceEncoder::Load(pack));
+  ASSIGN_OR_RETURN(models->sound_tagger_, SoundTagger::Load(pack));
+  ASSIGN_OR_RETURN(models->text_encoder_, TextEncoder::Load(pack));
+  ASSIGN_OR_RETURN(models->reranker_, Reranker::Load(pack));
+  ASSIGN_OR_RETURN(models->reader_, Reader::Load(pack));
+  if (options.second_opinion && pack.Has(kSecondRecognizer)) {
+    RETURN_IF_ERROR(pack.Verify(kSecondRecognizer));
+    ASSIGN_OR_RETURN(models->second_recognizer_,
+                     LoadTransformerRecognizer(pack, kSecondRecognizer));
+  }
+  // Parsing and optimising the graphs leaves many freed pages between the weights.
+  malloc_trim(0);
+  return models;
+}
+
+std::filesystem::path DefaultModelsDir() {
+  std::error_code error;
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", error);
+  std::filesystem::path installed = program.parent_path().parent_path() / "share/earwitness/models";
+  if (!error && std::filesystem::exists(installed, error)) return installed;
+
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  if (cache != nullptr && *cache != '\0') return std::filesystem::path(cache) / "earwitness/models";
+  const char* home = std::getenv("HOME");
+  return std::filesystem::path(home != nullptr ? home : "") / ".cache/earwitness/models";
+}
+
+}  // namespace earwitness

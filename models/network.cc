@@ -1,0 +1,126 @@
+#include "models/network.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "absl/base/no_destructor.h"
+#include "absl/strings/str_cat.h"
+#include "core/session/onnxruntime_cxx_api.h"
+
+namespace earwitness {
+namespace {
+
+Ort::Env& Environment() {
+  // Failures come back as statuses, so the runtime's own log has nothing to add.
+  static absl::NoDestructor<Ort::Env> environment([] {
+    Ort::Env made(ORT_LOGGING_LEVEL_FATAL, "earwitness");
+    made.DisableTelemetryEvents();
+    return made;
+  }());
+  return *environment;
+}
+
+Ort::SessionOptions SessionOptions() {
+  Ort::SessionOptions options;
+  options.SetIntraOpNumThreads(1).SetInterOpNumThreads(1);
+  // An arena would keep, for good, what the longest input ever needed, once for each network.
+  options.DisableCpuMemArena();
+  // Patterns are kept for each input shape, and almost every utterance has a new one.
+  options.DisableMemPattern();
+  return options;
+}
+
+template <typename T>
+OrtValue* Borrow(absl::Span<const T> values, absl::Span<const int64_t> shape) {
+  static const absl::NoDestructor<Ort::MemoryInfo> memory(
+      Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault));
+  // The runtime never writes to an input.
+  return Ort::Value::CreateTensor<T>(*memory, const_cast<T*>(values.data()), values.size(),
+                                     shape.data(), shape.size())
+      .release();
+}
+
+std::vector<const char*> Pointers(const std::vector<std::string>& names) {
+  std::vector<const char*> pointers;
+  pointers.reserve(names.size());
+  for (const std::string& name : names) pointers.push_back(name.c_str());
+  return pointers;
+}
+
+}  // namespace
+
+Tensor::Tensor(OrtValue* owned) : value_(owned, Ort::GetApi().ReleaseValue) {}
+
+Tensor Tensor::View(absl::Span<const float> values, absl::Span<const int64_t> shape) {
+  return Tensor(Borrow(values, shape));
+}
+
+Tensor Tensor::View(absl::Span<const int64_t> values, absl::Span<const int64_t> shape) {
+  return Tensor(Borrow(values, shape));
+}
+
+Tensor Tensor::Tokens(absl::Span<const int64_t> values) {
+  return View(values, {1, std::ssize(values)});
+}
+
+absl::StatusOr<Tensor> Tensor::Samples(absl::Span<const float> values) {
+  if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
+    return absl::InvalidArgumentError("the audio holds NaN or infinity; samples run from -1 to 1");
+  }
+  return View(values, {std::ssize(values)});
+}
+
+absl::Span<const float> Tensor::floats() const {
+  const Ort::ConstValue value(value_.get());
+  return {value.GetTensorData<float>(), value.GetTensorSizeInBytes() / sizeof(float)};
+}
+
+absl::StatusOr<std::unique_ptr<Network>> Network::Load(const Pack& pack, ModelRole role,
+                                                       std::string_view file) {
+  std::unique_ptr<Network> network(new Network(role));
+  const std::filesystem::path path = pack.Path(role, file);
+  try {
+    const Ort::Env& environment = Environment();
+    Ort::Session session(environment, path.c_str(), SessionOptions());
+    network->input_names_ = session.GetInputNames();
+    network->output_names_ = session.GetOutputNames();
+    network->session_.reset(session.release(), Ort::GetApi().ReleaseSession);
+  } catch (const Ort::Exception& failure) {
+    return pack.Damaged(path, absl::StrCat("does not load (", failure.what(), ")"));
+  }
+  return network;
+}
+
+absl::StatusOr<std::vector<Tensor>> Network::Run(absl::Span<const Tensor> inputs) const {
+  if (inputs.size() != input_names_.size()) {
+    return absl::InternalError(absl::StrCat("the ", ModelRoleName(role_), " model takes ",
+                                            input_names_.size(), " inputs, not ", inputs.size()));
+  }
+  std::vector<const OrtValue*> values;
+  values.reserve(inputs.size());
+  for (const Tensor& input : inputs) values.push_back(input.value_.get());
+  std::vector<OrtValue*> results(output_names_.size());
+
+  const ScopedModelRun timed(role_);
+  const Ort::Status status(Ort::GetApi().Run(
+      session_.get(), nullptr, Pointers(input_names_).data(), values.data(), values.size(),
+      Pointers(output_names_).data(), results.size(), results.data()));
+  if (!status.IsOK()) {
+    return absl::InternalError(
+        absl::StrCat("the ", ModelRoleName(role_), " model failed: ", status.GetErrorMessage()));
+  }
+  std::vector<Tensor> outputs;
+  outputs.reserve(results.size());
+  for (OrtValue* result : results) outputs.push_back(Tensor(result));
+  return outputs;
+}
+
+void Normalize(absl::Span<float> vector) {
+  const double length =
+      std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0));
+  if (length == 0) return;
+  for (float& value : vector) value /= length;
+}
+
+}  // namespace earwitness

@@ -1,0 +1,1 @@
+"""Fetches, converts and checks the model packs. Used at build time only; see docs/models.md."""

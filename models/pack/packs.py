@@ -1,0 +1,65 @@
+"""Which models make each pack, and when one pack stands in for another."""
+
+from pathlib import Path
+
+from models.pack import (
+    campplus,
+    copies,
+    moonshine,
+    pyannote,
+    resemblyzer,
+    silero,
+    spectral,
+    text,
+    yamnet,
+)
+from models.pack.sources import RefusedError, say
+from models.pack.store import Recipe, Store
+
+SHARED: dict[str, Recipe] = {
+    "voice_detector": silero.build,
+    "recognizer": moonshine.build,
+    "speaker_change": pyannote.build,
+    "text_encoder": text.build_encoder,
+    "reranker": text.build_reranker,
+    "reader": text.build_reader,
+}
+STANDARD: dict[str, Recipe] = {"voice_encoder": campplus.build, "sound_tagger": yamnet.build}
+BASIC: dict[str, Recipe] = {"voice_encoder": resemblyzer.build, "sound_tagger": spectral.build}
+COPIES: dict[str, Recipe] = {
+    "voice_encoder": copies.build_campplus,
+    "sound_tagger": copies.build_yamnet,
+}
+SECOND_OPINIONS: dict[str, dict[str, Recipe]] = {
+    "none": {},
+}
+BASIC_NOTICE = (
+    "The basic model pack tells voices apart less well than the standard one, and knows only the "
+    "sounds that you teach it. To get the standard pack, run `deploy/run build --pack standard` "
+    "on a network that can download its speaker and sound models from Hugging Face."
+)
+
+
+def user_pack(store: Store, name: str | None, second_opinion: str) -> Path:
+    """Builds the pack named. With no name: `standard`, or `basic` if the hub refuses that."""
+    if name is None:
+        try:
+            return user_pack(store, "standard", second_opinion)
+        except RefusedError as refusal:
+            say(f"Building the basic pack, since {refusal}")
+            name = "basic"
+    own, notice = (STANDARD, "") if name == "standard" else (BASIC, BASIC_NOTICE)
+    header = {"name": name, "notice": notice, "second_opinion": second_opinion}
+    return store.pack(own | SHARED | SECOND_OPINIONS[second_opinion], header)
+
+
+def pack_for_tests(store: Store, second_opinion: str) -> Path:
+    """The standard pack's networks, from other packages' copies if the hub refuses them."""
+    rest = SHARED | SECOND_OPINIONS[second_opinion]
+    header = {"name": "test", "notice": "", "second_opinion": second_opinion}
+    if not all(map(store.has, COPIES.values())):
+        try:
+            return store.pack(STANDARD | rest, header)
+        except RefusedError as refusal:
+            say(f"Using copies of the speaker and sound models, since {refusal}")
+    return store.pack(COPIES | rest, header)
