@@ -36,7 +36,7 @@ constexpr float kLagHz = 8000;
 constexpr int kShortestLag = 12;  // 667 Hz
 constexpr int kLongestLag = 135;  // 59 Hz
 // The costs of a pitch path, after Boersma (1993), in units of periodicity.
-constexpr float kVoicedPeriodicity = 0.42F;
+constexpr float kVoicedPeriodicity = 0.38F;
 constexpr float kLowerOctaveCost = 0.03F;
 constexpr float kOctaveJumpCost = 0.5F;
 constexpr float kVoicingChangeCost = 0.15F;
@@ -146,7 +146,8 @@ class PeriodFinder {
     // Magnitudes, not powers: one strong formant would otherwise pass for the pitch.
     for (int k = Bin(kBandEdgesHz[0]); k < kLagTransform / 2; ++k) {
       const float fade = 1 - static_cast<float>(k) / (kLagTransform / 2.0F);
-      bins_[k] = fade * std::sqrt(std::max(spectrum[k] - kOverSubtraction * background[k], 0.0F));
+      bins_[k] =
+          fade * fade * std::sqrt(std::max(spectrum[k] - kOverSubtraction * background[k], 0.0F));
     }
     fourier_.Inverse(bins_, absl::MakeSpan(lags_));
     Candidates best = {};

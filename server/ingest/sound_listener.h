@@ -9,17 +9,10 @@
 #include "absl/types/span.h"
 #include "earwitness/stored/stored.pb.h"
 #include "models/sound_tagger.h"
+#include "server/ingest/sound_labels.h"
 #include "server/ingest/sound_taught.h"
 
 namespace earwitness {
-
-// What was audible in one stretch of audio, besides speech.
-struct HeardSounds {
-  // Strongest first.
-  std::vector<stored::Sound> labels;
-  // Empty where there was nothing to hear.
-  stored::Embedding embedding;
-};
 
 // A stretch of sound with no speech. It has at least one label.
 struct SoundEvent {
@@ -36,8 +29,11 @@ struct SoundEvent {
 // Not thread-safe. `Push` only copies; the `Hear` calls run the model, though not in a quiet room.
 class SoundListener {
  public:
-  // `tagger` must outlive the listener.
-  explicit SoundListener(const SoundTagger& tagger);
+  // The score that a label needs. See docs/accuracy.md for what it finds and what it invents.
+  static constexpr float kDefaultThreshold = 0.25F;
+
+  // `tagger` must outlive the listener. With a `threshold` of 0, the best three labels are given.
+  explicit SoundListener(const SoundTagger& tagger, float threshold = kDefaultThreshold);
   ~SoundListener();
 
   // Takes the samples that start at `position`, which never goes back. A gap of any length costs
@@ -45,8 +41,11 @@ class SoundListener {
   void Push(int64_t position, absl::Span<const float> samples);
 
   // What was audible during the speech in [begin, end) and around it. It waits for nothing, and
-  // uses up to a second of whatever has been pushed on each side. Call it in order of `begin`.
-  absl::StatusOr<HeardSounds> HearUtterance(int64_t begin, int64_t end, const TaughtSounds& taught);
+  // uses a second or two of whatever has been pushed on each side. Call it in order of `begin`.
+  // `speech_chances` holds the voice detector's result for each 512 samples from `begin`, or
+  // nothing.
+  absl::StatusOr<HeardSounds> HearUtterance(int64_t begin, int64_t end, const TaughtSounds& taught,
+                                            absl::Span<const float> speech_chances = {});
 
   // Declares that no further utterance begins before `position`, and returns the events that have
   // closed, oldest first. An event closes within 30 s of its beginning.

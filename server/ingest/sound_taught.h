@@ -1,7 +1,7 @@
 #ifndef EARWITNESS_SERVER_INGEST_SOUND_TAUGHT_H_
 #define EARWITNESS_SERVER_INGEST_SOUND_TAUGHT_H_
 
-#include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -17,6 +17,13 @@ class SpaceIndex;
 // clip. Examples of another model are dropped. A silent clip is INVALID_ARGUMENT.
 absl::Status TeachSound(const SoundTagger& tagger, absl::Span<const float> clip,
                         stored::TaughtSound& sound);
+
+// From 0 to 1: how surely some frames, at least one, hold a taught sound.
+float TaughtScore(const SoundTagger& tagger, const stored::TaughtSound& sound,
+                  absl::Span<const SoundTagger::Frame> frames);
+
+// The direction of some frames, at least one, taken together.
+std::vector<float> MeanEmbedding(absl::Span<const SoundTagger::Frame> frames);
 
 // A copy of a space's taught sounds, for use once its view is released.
 class TaughtSounds {
