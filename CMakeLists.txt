@@ -21,9 +21,10 @@ include(deploy/cmake/dependencies.cmake)
 include(deploy/cmake/targets.cmake)
 enable_testing()
 
-foreach(folder base proto models storage server/audio server/speakers server/ingest server/recall
+foreach(folder base proto models storage server/audio server/sounds server/speakers server/ingest server/recall
                server/control server/rpc server client tests)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+  file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
+  if(present)
     add_subdirectory(${folder})
   endif()
 endforeach()

@@ -1,6 +1,9 @@
 #ifndef EARWITNESS_STORAGE_POLICY_H_
 #define EARWITNESS_STORAGE_POLICY_H_
 
+#include <cstdint>
+#include <limits>
+
 #include "earwitness/stored/stored.pb.h"
 
 namespace earwitness {
@@ -16,6 +19,11 @@ const stored::Retention& RetentionOf(const stored::Policy& policy, stored::Kind 
 // The retention of a whole record; null for one that lasts while any of its evidence does.
 const stored::Retention* RecordRetention(const stored::Policy& policy, stored::Role role,
                                          bool has_speech);
+
+// The stamp at which something received at `receive_stamp` expires.
+inline constexpr int64_t kAlways = std::numeric_limits<int64_t>::min();
+inline constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
+int64_t ExpiryStamp(const stored::Retention& retention, int64_t receive_stamp);
 
 // Clears one kind's fields and embedding, and notes that it is not kept.
 void Strip(stored::Kind kind, stored::Record& record);

@@ -54,6 +54,8 @@ class Space {
   absl::StatusOr<std::shared_ptr<LoadedSpace>> Loaded() ABSL_EXCLUSIVE_LOCKS_REQUIRED(writer_);
   absl::StatusOr<Applied> Commit(const std::shared_ptr<LoadedSpace>& loaded, stored::Change change)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(writer_);
+  // Makes `loaded`, which may be null, the index, and accounts for its memory.
+  void Keep(std::shared_ptr<LoadedSpace> loaded) ABSL_EXCLUSIVE_LOCKS_REQUIRED(writer_);
   // Drops the index unless it is in use. Returns whether it did.
   bool TryEvict();
 

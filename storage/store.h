@@ -84,8 +84,6 @@ class Store {
   friend class Space;
 
   Store(Options options, std::unique_ptr<Database> database, const stored::Meta& meta);
-  absl::StatusOr<std::shared_ptr<Space>> Initialize(std::string_view name,
-                                                    stored::Settings settings);
   absl::Status CheckRoom(const stored::Head& head) const;
   // Evicts indexes, other than that of `keep`, until they fit the budget.
   void Trim(const Space& keep);
@@ -99,6 +97,8 @@ class Store {
   std::atomic<size_t> index_bytes_ = 0;
   std::atomic<int64_t> space_loads_ = 0;
 
+  // Held by a purge or a backup.
+  absl::Mutex maintenance_;
   // Held while a space is created or deleted.
   absl::Mutex lifecycle_ ABSL_ACQUIRED_BEFORE(mutex_);
   mutable absl::Mutex mutex_;

@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# Runs the linters, with warnings as errors.
+
+# Runs a command on the files of `lint_files` that match the pattern $1, if there are any.
+lint_matching() {
+  local pattern=$1
+  shift
+  printf '%s\n' "${lint_files[@]}" | { grep -E "$pattern" || true; } | xargs -r -d '\n' "$@"
+}
+
+# clang-tidy reads GCC's compile commands, so it must be shown GCC's headers.
+tidy() {
+  local tools=$1 compiler flags=() folder
+  compiler=$(environment)/bin/g++
+  while read -r folder; do
+    flags+=("--extra-arg=-idirafter$folder")
+  done < <("$compiler" -xc++ -E -v /dev/null 2>&1 | grep -E '^ /[^ ]*$' | grep -vE '/[0-9.]+/include(-fixed)?$')
+  run_compile earwitness_stubs earwitness_stored >/dev/null
+  lint_matching '^(base|client|models|server|storage|tests)/.*\.cc$' printf '%s\n' |
+    xargs -r -n1 -P "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$tools/clang-tidy" -p build --quiet \
+      --extra-arg=-nostdlibinc --extra-arg=-Wno-error "${flags[@]}"
+}
+
+run_lint() {
+  local tools lint_files=("$@")
+  tools=$(environment lint)/bin
+  ((${#lint_files[@]})) || mapfile -t lint_files < <(git ls-files)
+
+  say "Checking formats, protos, scripts and Python"
+  lint_matching '\.(cc|h)$' "$tools/clang-format" --dry-run --Werror
+  lint_matching '\.sh$|^deploy/run$|^\.ci/run$' "$tools/shellcheck" --external-sources
+  lint_matching '^\.github/workflows/' env PATH="$tools:$PATH" actionlint
+  "$tools/buf" lint
+  "$tools/buf" format --diff --exit-code
+  local python
+  python=$(environment test)/bin
+  lint_matching '\.py$' "$python/ruff" check --quiet --force-exclude
+  lint_matching '\.py$' "$python/ruff" format --check --quiet --force-exclude
+  # The SDK has an environment of its own, and is checked with its tests.
+  mapfile -t typed < <(lint_matching '\.py$' printf '%s\n' | grep -vE '^client/python/|/(test_[^/]*|conftest)\.py$' || true)
+  ((${#typed[@]} == 0)) || run_python -m mypy "${typed[@]}"
+
+  say "Running clang-tidy"
+  tidy "$tools"
+}

@@ -1,0 +1,19 @@
+#ifndef EARWITNESS_STORAGE_LOADED_SPACE_H_
+#define EARWITNESS_STORAGE_LOADED_SPACE_H_
+
+#include "absl/synchronization/mutex.h"
+#include "storage/space_index.h"
+
+namespace earwitness {
+
+// A space's index while it is in memory. Each `SpaceView` shares `mutex`; a commit takes it alone.
+struct LoadedSpace {
+  absl::Mutex mutex;
+  SpaceIndex index;
+  // A commit passed this index by, so it must be loaded afresh.
+  bool stale = false;
+};
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_STORAGE_LOADED_SPACE_H_
