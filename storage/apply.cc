@@ -60,6 +60,7 @@ class Applier {
       head.clear_next_expiry_stamp();
     }
     if (change_.has_next_expiry_stamp()) head.set_next_expiry_stamp(change_.next_expiry_stamp());
+    if (change_.has_audio_models()) *head.mutable_audio_models() = change_.audio_models();
     if (change_.has_text_model_id()) head.set_text_model_id(change_.text_model_id());
   }
 
@@ -105,7 +106,10 @@ class Applier {
   template <typename Items, typename Ids>
   void ApplyTable(Table table, const Items& puts, const Ids& deletes) {
     for (const auto& item : puts) effects_.batch.Put(Key(table, {item.id()}), item);
-    for (const uint64_t id : deletes) effects_.batch.Delete(Key(table, {id}));
+    for (const uint64_t id : deletes) {
+      effects_.batch.Delete(Key(table, {id}));
+      effects_.batch.Put(Key(Table::kTombstone, {id}), "");
+    }
     effects_.removes |= !deletes.empty();
   }
 
@@ -193,7 +197,7 @@ class Applier {
   void Put(stored::Record record) {
     stored::Head& head = effects_.head;
     const std::string& text_model = record.text_embedding().model_id();
-    if (!text_model.empty() && text_model != head.text_model_id()) {
+    if (!record.text().empty() && text_model != head.text_model_id()) {
       head.set_text_model_id(head.record_count() == 0 ? text_model : "");
     }
     const auto expires = [&](const stored::Retention* retention) {

@@ -24,7 +24,7 @@ enum class Table : char {
   kStream = 's',          // stream key -> Stream
   kSound = 't',           // sound id -> TaughtSound
   kVoice = 'v',           // voice id -> Voice
-  kTombstone = 'x',       // record or voice id -> nothing
+  kTombstone = 'x',       // the id of anything forgotten or deleted -> nothing
 };
 
 inline constexpr uint64_t kSystemSpace = 0;

@@ -40,7 +40,7 @@ class SpaceView {
   absl::StatusOr<std::optional<stored::Stream>> FindStream(uint64_t stream_key) const;
   // The ranges of a stream whose records were forgotten, in order.
   absl::StatusOr<std::vector<stored::Source>> ForgottenRanges(uint64_t stream_key) const;
-  // Whether a record or voice of this id was forgotten.
+  // Whether a record, voice, sound or span of this id was forgotten or deleted.
   absl::StatusOr<bool> IsForgotten(uint64_t id) const;
 
   // The `count` rows within `allowed` (null: all) nearest to `query` by cosine, best first. Only

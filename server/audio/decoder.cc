@@ -30,9 +30,9 @@ absl::StatusOr<std::vector<float>> DecodeClip(const v1::Audio& audio, absl::Dura
     ASSIGN_OR_RETURN(const std::optional<AudioBlock> block, decoder->Next());
     if (!block) return samples;
     if (SamplesToDuration(block->start + std::ssize(block->samples)) > limit) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the clip is longer than ", absl::FormatDuration(limit),
-                       "; shorten it, or stream a long recording"));
+      return absl::InvalidArgumentError(absl::StrCat("the clip is longer than ",
+                                                     absl::FormatDuration(limit),
+                                                     "; shorten it, or stream a long recording"));
     }
     samples.resize(block->start);
     samples.insert(samples.end(), block->samples.begin(), block->samples.end());

@@ -81,7 +81,8 @@ class OggDemuxer : public Demuxer {
 
   static int64_t Length(const std::string& data) {
     const auto* bytes = reinterpret_cast<const unsigned char*>(data.data());
-    return data.empty() ? 0 : std::max(opus_packet_get_nb_samples(bytes, data.size(), kOpusRateHz), 0);
+    return data.empty() ? 0
+                        : std::max(opus_packet_get_nb_samples(bytes, data.size(), kOpusRateHz), 0);
   }
 
   // `granule` is where the page's last whole packet ends.

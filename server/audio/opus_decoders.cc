@@ -116,7 +116,8 @@ class ContainerDecoder : public AudioDecoder {
         continue;
       }
       if (packet->position) RETURN_IF_ERROR(FollowGap(*packet->position / kDecimation));
-      ASSIGN_OR_RETURN(AudioBlock block, timeline_.Decode(packet->data, packet->trim / kDecimation));
+      ASSIGN_OR_RETURN(AudioBlock block,
+                       timeline_.Decode(packet->data, packet->trim / kDecimation));
       if (!block.samples.empty()) return block;
     }
     if (finished_ && (demuxer_ ? !demuxer_->AtBoundary() : !start_.empty())) {

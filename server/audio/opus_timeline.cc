@@ -30,9 +30,10 @@ absl::StatusOr<OpusTimeline> OpusTimeline::Create(int64_t start) {
 absl::Status OpusTimeline::Open(int channels, int streams, int coupled,
                                 const unsigned char* mapping) {
   int error = OPUS_OK;
-  decoder_.reset(
-      opus_multistream_decoder_create(kTimelineRateHz, channels, streams, coupled, mapping, &error));
-  if (error != OPUS_OK) return absl::InvalidArgumentError("the Opus header's channel map is invalid");
+  decoder_.reset(opus_multistream_decoder_create(kTimelineRateHz, channels, streams, coupled,
+                                                 mapping, &error));
+  if (error != OPUS_OK)
+    return absl::InvalidArgumentError("the Opus header's channel map is invalid");
   channels_ = channels;
   interleaved_.resize(channels * kLongestPacketSamples);
   return absl::OkStatus();

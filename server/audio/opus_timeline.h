@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
-
 #include <string_view>
 #include <vector>
 

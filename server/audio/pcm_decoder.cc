@@ -30,7 +30,8 @@ class PcmDecoder : public AudioDecoder {
         position_(start) {}
 
   absl::Status Push(const v1::AudioChunk& chunk) override {
-    if (!chunk.packets().empty()) return absl::InvalidArgumentError("PCM takes `data`, not `packets`");
+    if (!chunk.packets().empty())
+      return absl::InvalidArgumentError("PCM takes `data`, not `packets`");
     buffer_.erase(0, std::exchange(read_, 0));
     buffer_ += chunk.data();
     return absl::OkStatus();
@@ -107,8 +108,8 @@ absl::StatusOr<std::unique_ptr<AudioDecoder>> MakePcmDecoder(const v1::AudioForm
   const int rate_hz = format.sample_rate_hz();
   if (rate_hz < kLowestRateHz || rate_hz > kHighestRateHz) {
     return absl::InvalidArgumentError(absl::StrCat("sample_rate_hz is ", rate_hz,
-                                                   "; PCM needs a rate from ", kLowestRateHz, " to ",
-                                                   kHighestRateHz));
+                                                   "; PCM needs a rate from ", kLowestRateHz,
+                                                   " to ", kHighestRateHz));
   }
   if (format.channels() < 0 || format.channels() > kMostChannels) {
     return absl::InvalidArgumentError(

@@ -139,7 +139,8 @@ class WebmDemuxer : public Demuxer {
     const auto id = TakeVarint(rest);
     const auto size = id ? TakeVarint(rest) : std::nullopt;
     if (!size) {
-      if (!rest.empty() && rest[0] == 0) return Damaged(absl::StrCat("no element at byte ", offset_));
+      if (!rest.empty() && rest[0] == 0)
+        return Damaged(absl::StrCat("no element at byte ", offset_));
       return false;
     }
     const size_t header = all.size() - rest.size();
@@ -202,7 +203,8 @@ class WebmDemuxer : public Demuxer {
   }
 
   absl::Status NoOpusTrack() const {
-    if (audio_codec_.empty()) return absl::InvalidArgumentError("the WebM stream has no audio track");
+    if (audio_codec_.empty())
+      return absl::InvalidArgumentError("the WebM stream has no audio track");
     return absl::InvalidArgumentError(absl::StrCat(
         "the WebM stream's audio is ", absl::CHexEscape(audio_codec_), "; convert it to Opus"));
   }
