@@ -1,13 +1,14 @@
 """Voices: 3D-Speaker's CAM++."""
 
+import contextlib
 from pathlib import Path
 
 import onnx
 
-from models.pack import front_ends, voices
-from models.pack.graph import FLOAT, Graph, save
-from models.pack.part import Part, copy_licence
-from models.pack.sources import HubFile
+from models.pack import campplus_int8, clips, front_ends, voices
+from models.pack.graph import FLOAT, Graph, Session, cosine, save
+from models.pack.part import MIN_COSINE, Part, copy_licence
+from models.pack.sources import HubFile, say
 
 NETWORK = HubFile(
     "csukuangfj/speaker-embedding-models",
@@ -15,8 +16,8 @@ NETWORK = HubFile(
     "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
     "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
 )
-# Set on LibriSpeech, with six speakers enrolled from 10 s each and 135 strangers.
-SETTINGS = {"dimension": 192, "different": 0.40, "match": 0.57, "sure": 0.70}
+# Set on LibriSpeech: 11 speakers enrolled from 10 s each, and 135 strangers, who reach 0.42.
+SETTINGS = {"dimension": 192, "different": 0.30, "match": 0.44, "sure": 0.55}
 
 
 def with_front_end(published: onnx.ModelProto) -> onnx.ModelProto:
@@ -31,8 +32,22 @@ def with_front_end(published: onnx.ModelProto) -> onnx.ModelProto:
     return g.model()
 
 
+def _cheapest(published: onnx.ModelProto) -> onnx.ModelProto:
+    """The int8 network, if it gives the published one's voiceprints on speech it has not seen."""
+    exact = with_front_end(published)
+    calibration = [clips.clip(name, 0, 4) for name in clips.NAMES]
+    unseen = [clips.clip("two_cities", 20, 3.3), clips.clip("endgame_nagg_nell", 12, 4.5)]
+    with contextlib.suppress(LookupError, ValueError):
+        cheap = campplus_int8.network(published, calibration)
+        run_exact, run_cheap = Session(exact), Session(cheap)
+        if all(cosine(run_exact(x)[0], run_cheap(x)[0]) > MIN_COSINE for x in unseen):
+            return cheap
+    say("CAM++ does not hold up in int8 here, so it stays in float, at twice the CPU")
+    return exact
+
+
 def convert(published: onnx.ModelProto, folder: Path) -> Part:
-    save(with_front_end(published), folder / "network.onnx")
+    save(_cheapest(published), folder / "network.onnx")
     copy_licence("Apache-2.0.txt", folder)
     voices.check(folder / "network.onnx")
     return Part("campplus-zh-en-advanced", "CAM++, by 3D-Speaker (Alibaba)", "Apache-2.0", SETTINGS)

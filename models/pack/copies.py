@@ -39,6 +39,8 @@ def campplus_module() -> "torch.nn.Module":
     )
     module: torch.nn.Module = source.CAMPPlus(80, 192)
     module.load_state_dict(torch.load(io.BytesIO(weights), map_location="cpu", weights_only=True))
+    # The copy ends in a ReLU that the makers' network does not have.
+    module.set_submodule("xvector.dense.nonlinear.relu", torch.nn.Identity())
     return module.eval()
 
 
