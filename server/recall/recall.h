@@ -17,7 +17,7 @@ namespace earwitness {
 class Models;
 
 // What was heard of a spoken question or an example clip. What could not be heard stays empty.
-struct HeardClip {
+struct HeardQuery {
   std::string text;
   // The known voice that spoke it, or 0.
   VoiceId speaker = 0;
@@ -42,10 +42,10 @@ class Recall {
   // is asked at the system clock's time.
   absl::StatusOr<v1::AskResponse> Ask(const v1::AskRequest& request, const SpaceView& view,
                                       const Visibility& visibility,
-                                      const HeardClip* heard = nullptr) const;
+                                      const HeardQuery* heard = nullptr) const;
   absl::StatusOr<v1::SearchResponse> Search(const v1::SearchRequest& request, const SpaceView& view,
                                             const Visibility& visibility,
-                                            const HeardClip* heard = nullptr) const;
+                                            const HeardQuery* heard = nullptr) const;
 
   // Every visible row about `topic`, of any role, oldest first. Borderline rows are included, since
   // a forget is previewed and should leave nothing behind.
