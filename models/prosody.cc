@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <numeric>
 #include <string_view>
 #include <vector>
@@ -19,10 +20,12 @@ constexpr float kPauseSeconds = 0.2F;
 constexpr float kLongPauseLeast = 0.5F;
 // A shorter sound between pauses is a click or a breath.
 constexpr float kShortestRunSeconds = 0.09F;
+// Whispers stay under this share of voiced frames, and the roughest voices over it.
+constexpr float kLeastVoicing = 0.2F;
 // A typical reader's times, by least squares on LibriSpeech train-clean.
 constexpr float kSecondsPerSyllable = 0.11F;
-constexpr float kSecondsPerConsonant = 0.06F;
-constexpr float kSecondsPerRun = 0.12F;
+constexpr float kSecondsPerConsonant = 0.045F;
+constexpr float kSecondsPerRun = 0.21F;
 constexpr float kTypicalSyllablesPerSecond = 4.5F;
 
 using Measures = std::vector<float>;
@@ -72,6 +75,14 @@ std::vector<Run> FindRuns(const std::vector<Frame>& frames) {
   std::erase_if(runs, [](Run run) {
     return Seconds(std::ranges::count_if(run, &Frame::speech)) < kShortestRunSeconds;
   });
+  // In a voiced utterance, a run with no pitch is a breath, a cough or a clatter.
+  const auto voiced = [](Run run) {
+    const auto pitched = std::ranges::count_if(run, [](const Frame& f) { return f.pitch_hz > 0; });
+    return static_cast<float>(pitched) > kLeastVoicing * static_cast<float>(run.size());
+  };
+  if (!runs.empty() && voiced(std::ranges::max(runs, {}, &Run::size))) {
+    std::erase_if(runs, std::not_fn(voiced));
+  }
   return runs;
 }
 
@@ -254,24 +265,21 @@ std::vector<float> Embed(absl::Span<const float> measures) {
     float spread;
     bool needs_pitch;
   };
-  static constexpr std::array<Axis, 14> kAxes = {{
-      {kPitchOctaves, 7.3F, 0.45F, true},
-      {kPitchRangeSemitones, 7, 3, true},
-      {kPitchSpeed, 25, 8, true},
-      {kFundamentalDb, -8, 4, true},
-      {kVoicing, 0.72F, 0.12F, false},
-      {kPeriodicity, 0.75F, 0.1F, false},
-      {kSpectralTiltDb, -12, 4, false},
-      {kBand400Db, -4, 3, false},
+  static constexpr std::array<Axis, 12> kAxes = {{
+      {kPitchOctaves, 7.3F, 0.4F, true},
+      {kPitchRangeSemitones, 7.6F, 2.4F, true},
+      {kPitchSpeed, 23, 5, true},
+      {kFundamentalDb, -8.7F, 3.8F, true},
+      {kVoicing, 0.64F, 0.12F, false},
+      {kPeriodicity, 0.69F, 0.09F, false},
+      {kSpectralTiltDb, -9, 5, false},
+      {kBand400Db, -4.2F, 2.3F, false},
       {kPace, 0, 0.13F, false},
-      {kPauseShare, 0.12F, 0.1F, false},
-      {kLongPauses, 0.5F, 1.5F, false},
-      {kLevelSpreadDb, 18, 4, false},
-      {kLevelSpeedDb, 2.3F, 0.6F, false},
-      {kSpectralChangeDb, 2.5F, 0.6F, false},
+      {kPauseShare, 0.17F, 0.1F, false},
+      {kLevelSpeedDb, 2.65F, 0.32F, false},
+      {kSpectralChangeDb, 2.9F, 0.5F, false},
   }};
   constexpr float kFarthest = 4;
-  constexpr float kLeastVoicing = 0.25F;
   // The constant keeps ordinary utterances, which lie about the centre, close to one another.
   std::vector<float> embedding = {2};
   for (const Axis& axis : kAxes) {

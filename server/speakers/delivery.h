@@ -23,18 +23,21 @@ class UsualVoice {
   // From the voice's enrolment and a bounded number of its latest records, in well under a
   // millisecond. A voice that the space does not hold, 0 included, is not known.
   static UsualVoice Of(const SpaceIndex& index, VoiceId voice);
-  // From measures of prosody::kVersion. A minority of unusual utterances hardly moves it.
+  // From measures of prosody::kVersion. Whispers and raised voices are left out, even where
+  // they are most of the records.
   static UsualVoice Of(absl::Span<const absl::Span<const float>> enrolment,
                        absl::Span<const absl::Span<const float>> records);
 
   // The usual value of each measure.
   const std::array<float, prosody::kCount>& measures() const { return measures_; }
-  // How well the voice is known, from 0 to 1.
-  float certainty() const { return certainty_; }
+  // Whether the pitch and timbre, and the pace, are this speaker's own and not a typical person's.
+  bool knows_tone() const { return knows_tone_; }
+  bool knows_pace() const { return knows_pace_; }
 
  private:
   std::array<float, prosody::kCount> measures_;
-  float certainty_ = 0;
+  bool knows_tone_ = false;
+  bool knows_pace_ = false;
 };
 
 struct HeardDelivery {
