@@ -1,16 +1,51 @@
 #include "storage/word_index.h"
 
 #include <algorithm>
-#include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "storage/terms.h"
 
 namespace earwitness {
 namespace {
 
-// BM25's usual constants.
+// BM25's constants. Turns are short, so length counts for less than is usual. A fixed typical
+// length keeps one row's score free of the others.
 constexpr float kSaturation = 1.2F;
-constexpr float kLengthWeight = 0.75F;
+constexpr float kLengthWeight = 0.3F;
+constexpr float kTypicalLength = 10;
+
+// The consonants of `term`, with those that sound alike made one. Empty for a term that is too
+// short to be told by them, or is not plain letters.
+std::string Outline(std::string_view term) {
+  //                                    abcdefghijklmnopqrstuvwxyz
+  constexpr std::string_view kClasses = " pkt fk  jklnn pkrst f k s";
+  std::string outline;
+  for (size_t at = 0; at < term.size(); ++at) {
+    if (term[at] < 'a' || term[at] > 'z') return "";
+    const char next = at + 1 < term.size() ? term[at + 1] : ' ';
+    char sound = kClasses[term[at] - 'a'];
+    if (term[at] == 'p' && next == 'h') sound = 'f';
+    if (term[at] == 'c' && (next == 'e' || next == 'i' || next == 'y')) sound = 's';
+    if (term[at] == 'g' && next == 'h') sound = ' ';
+    if (sound != ' ' && !outline.ends_with(sound)) outline += sound;
+  }
+  return term.size() >= 4 && outline.size() >= 2 ? outline : "";
+}
+
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> costs(b.size() + 1);
+  std::iota(costs.begin(), costs.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = costs[0]++;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      const size_t cost =
+          std::min({costs[j] + 1, costs[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)});
+      diagonal = std::exchange(costs[j], cost);
+    }
+  }
+  return costs.back();
+}
 
 }  // namespace
 
@@ -19,10 +54,11 @@ void WordIndex::Add(Row row, std::string_view text) {
   if (terms.empty()) return;
   lengths_.resize(row + 1);
   lengths_[row] = terms.size();
-  total_length_ += terms.size();
-  ++documents_;
   for (const std::string& term : terms) {
     Postings& postings = terms_[term];
+    if (postings.rows.empty()) {
+      if (std::string outline = Outline(term); !outline.empty()) outlines_[outline].push_back(term);
+    }
     if (postings.rows.empty() || postings.rows.back().row != row) {
       postings.rows.push_back({row, 0});
       ++postings.live;
@@ -34,14 +70,18 @@ void WordIndex::Add(Row row, std::string_view text) {
 
 void WordIndex::Remove(Row row, std::string_view text) {
   if (row >= lengths_.size() || lengths_[row] == 0) return;
-  total_length_ -= std::exchange(lengths_[row], 0);
-  --documents_;
+  lengths_[row] = 0;
   std::vector<std::string> terms = Terms(text);
   std::ranges::sort(terms);
   terms.erase(std::ranges::unique(terms).begin(), terms.end());
   for (const std::string& term : terms) {
     const auto found = terms_.find(term);
-    if (--found->second.live == 0) terms_.erase(found);
+    if (--found->second.live > 0) continue;
+    terms_.erase(found);
+    if (const auto alike = outlines_.find(Outline(term)); alike != outlines_.end()) {
+      std::erase(alike->second, term);
+      if (alike->second.empty()) outlines_.erase(alike);
+    }
   }
 }
 
@@ -49,21 +89,33 @@ std::vector<ScoredRow> WordIndex::Match(std::string_view term) const {
   const auto found = terms_.find(term);
   if (found == terms_.end()) return {};
   const Postings& postings = found->second;
-  const float rarity = std::log1p((documents_ - postings.live + 0.5F) / (postings.live + 0.5F));
-  const float mean_length = static_cast<float>(total_length_) / documents_;
   std::vector<ScoredRow> matches;
   matches.reserve(postings.live);
   for (const auto [row, count] : postings.rows) {
     if (lengths_[row] == 0) continue;
-    const float length = 1 - kLengthWeight + kLengthWeight * lengths_[row] / mean_length;
-    matches.push_back({row, rarity * count * (kSaturation + 1) / (count + kSaturation * length)});
+    const float length = 1 - kLengthWeight + kLengthWeight * lengths_[row] / kTypicalLength;
+    matches.push_back({row, count * (kSaturation + 1) / (count + kSaturation * length)});
   }
   return matches;
 }
 
+std::vector<std::string> WordIndex::SoundAlikes(std::string_view term) const {
+  std::vector<std::string> alikes;
+  const auto found = outlines_.find(Outline(term));
+  if (found == outlines_.end()) return alikes;
+  for (const std::string& other : found->second) {
+    // Two letters in five may differ.
+    if (other != term && 5 * EditDistance(term, other) <= 2 * std::max(term.size(), other.size())) {
+      alikes.push_back(other);
+    }
+  }
+  return alikes;
+}
+
 size_t WordIndex::MemoryBytes() const {
-  return terms_.capacity() * (sizeof(std::string) + sizeof(Postings)) +
-         posting_count_ * sizeof(Posting) * 3 / 2 + lengths_.capacity() * sizeof(uint32_t);
+  return terms_.capacity() * (2 * sizeof(std::string) + sizeof(Postings)) +
+         outlines_.capacity() * 2 * sizeof(std::string) + posting_count_ * sizeof(Posting) * 3 / 2 +
+         lengths_.capacity() * sizeof(uint32_t);
 }
 
 }  // namespace earwitness

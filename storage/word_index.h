@@ -21,8 +21,12 @@ class WordIndex {
   // `text` is what the row was added with.
   void Remove(Row row, std::string_view text);
 
-  // The rows that hold `term`, each with its BM25 score for it.
+  // The rows that hold `term`, in rising order, each with its BM25 score for it less the factor for
+  // rarity, which depends on the rows that a caller may see.
   std::vector<ScoredRow> Match(std::string_view term) const;
+  // The other terms that a recogniser might have written for `term`, such as `kathrin` for
+  // `catherin`.
+  std::vector<std::string> SoundAlikes(std::string_view term) const;
 
   size_t MemoryBytes() const;
 
@@ -38,9 +42,9 @@ class WordIndex {
   };
 
   absl::flat_hash_map<std::string, Postings> terms_;
+  // The terms of each outline of consonants.
+  absl::flat_hash_map<std::string, std::vector<std::string>> outlines_;
   std::vector<uint32_t> lengths_;
-  size_t documents_ = 0;
-  size_t total_length_ = 0;
   size_t posting_count_ = 0;
 };
 

@@ -1,4 +1,4 @@
 add_subdirectory(language)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/planner/CMakeLists.txt)
-  add_subdirectory(planner)
-endif()
+add_subdirectory(planner)
+earwitness_library(recall PUBLIC earwitness_language earwitness_speakers
+                   PRIVATE earwitness_planner earwitness_sounds PkgConfig::libutf8proc)

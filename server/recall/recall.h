@@ -1,7 +1,6 @@
 #ifndef EARWITNESS_SERVER_RECALL_RECALL_H_
 #define EARWITNESS_SERVER_RECALL_RECALL_H_
 
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,8 +34,7 @@ struct HeardQuery {
 class Recall {
  public:
   // `models` must outlive it.
-  explicit Recall(const Models& models);
-  ~Recall();
+  explicit Recall(const Models& models) : models_(models) {}
 
   // `heard` is needed when the request holds audio, and is otherwise null. A request with no `now`
   // is asked at the system clock's time.
@@ -52,10 +50,7 @@ class Recall {
   absl::StatusOr<std::vector<Row>> About(const RecordReader& reader, std::string_view topic) const;
 
  private:
-  struct Parts;
-
   const Models& models_;
-  const std::unique_ptr<const Parts> parts_;
 };
 
 // The visible rows that pass `filter`, oldest first. A name or label that the space does not know

@@ -1,0 +1,71 @@
+#ifndef EARWITNESS_SERVER_RECALL_SCOPE_H_
+#define EARWITNESS_SERVER_RECALL_SCOPE_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/time/civil_time.h"
+#include "absl/time/time.h"
+#include "absl/types/span.h"
+#include "server/recall/language/dates.h"
+#include "server/speakers/record_reader.h"
+#include "storage/ids.h"
+#include "storage/space_index.h"
+
+namespace earwitness {
+
+// How a plan names the asker, and any voice that has no name.
+inline constexpr std::string_view kMe = "me";
+inline constexpr std::string_view kUnknownSpeaker = "unknown";
+
+// What one call may use as evidence, and who is asking when. `reader` must outlive it.
+class Scope {
+ public:
+  // `question` is the stored record of the question, or kNoRow.
+  explicit Scope(const RecordReader& reader, absl::Time now = absl::InfiniteFuture(),
+                 VoiceId asker = 0, Row question = kNoRow);
+
+  const RecordReader& reader() const { return reader_; }
+  const SpaceIndex& index() const { return index_; }
+  const Entry& entry(Row row) const { return index_.entry(row); }
+  absl::TimeZone zone() const { return zone_; }
+  absl::Time now() const { return now_; }
+  VoiceId asker() const { return asker_; }
+
+  // The visible rows, oldest first.
+  absl::Span<const Row> rows() const;
+  // Whether the row is visible, and neither a query to the memory nor the reply to one.
+  bool Usable(Row row) const;
+  // Makes queries and their replies usable, as they must be for a forget.
+  void IncludeQueries() { with_queries_ = true; }
+
+  // The voice with this name, alias or id, or the asker for `me`; 0 if there is none.
+  VoiceId Resolve(std::string_view speaker) const;
+  // Empty for an unnamed or unknown voice.
+  std::string_view NameOf(VoiceId voice) const;
+  // The named people whom `text` names, in order.
+  std::vector<VoiceId> PeopleNamedIn(std::string_view text) const;
+
+  absl::CivilDay Day(absl::Time time) const { return absl::ToCivilDay(time, zone_); }
+  // The dates that the row's words name, counted from when they were said.
+  std::vector<DateMention> DatesIn(Row row) const;
+
+  // Whether the two rows are one utterance or sound, heard by two devices.
+  bool SameEvent(Row a, Row b) const;
+
+ private:
+  bool IsQuery(Row row) const;
+
+  const RecordReader& reader_;
+  const SpaceIndex& index_;
+  absl::TimeZone zone_;
+  const absl::Time now_;
+  const VoiceId asker_;
+  const Row question_;
+  bool with_queries_ = false;
+};
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_SERVER_RECALL_SCOPE_H_
