@@ -30,7 +30,7 @@ constexpr size_t kMaxCited = 20;
 // How many different values a tally keeps, and how many earlier occasions are read to tell what a
 // value replaced.
 constexpr size_t kMaxDistinct = 1000;
-constexpr size_t kLookBack = 2;
+constexpr size_t kReadBack = 2;
 // Two people who state different values within this time, neither as a change, disagree.
 constexpr absl::Duration kDisagreement = absl::Hours(12);
 
@@ -186,7 +186,7 @@ class Reducer {
     size_t read = 0;
     for (const Occasion* occasion : occasions_ | std::views::reverse) {
       if (Time(occasion->rows.front()) > Time(value.row)) continue;
-      if (read++ > kLookBack) break;
+      if (read++ > kReadBack) break;
       ASSIGN_OR_RETURN(const std::vector<Finding> findings, projector_.Project(*occasion));
       for (const Finding& earlier : findings | std::views::reverse) {
         if (Time(earlier.row) > Time(value.row) || SameValue(earlier, value)) continue;
