@@ -8,3 +8,4 @@ endfunction()
 
 earwitness_bench(models earwitness_models earwitness_testing benchmark::benchmark PkgConfig::sndfile)
 earwitness_bench(transcribe earwitness_models)
+earwitness_bench(plan earwitness_planner earwitness_models)

@@ -1,0 +1,268 @@
+#include "server/recall/planner/planner.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "base/proto_time.h"
+#include "base/status_macros.h"
+#include "server/recall/language/words.h"
+#include "server/recall/planner/reader_question.h"
+#include "server/recall/planner/reading.h"
+#include "server/recall/planner/selection.h"
+
+namespace earwitness::planner {
+namespace {
+
+using v1::Projection;
+
+// Below this, held-out frames are misread more often than not.
+constexpr float kMinConfidence = 0.25F;
+
+struct Reduction {
+  std::string_view name;
+  v1::Reduction reduce;
+  int skip = 0;
+  bool changes_only = false;
+};
+
+constexpr auto kReductions = std::to_array<Reduction>({
+    {"one", v1::REDUCTION_ONE},
+    {"all", v1::REDUCTION_ALL},
+    {"first", v1::REDUCTION_FIRST},
+    {"second", v1::REDUCTION_FIRST, 1},
+    {"third", v1::REDUCTION_FIRST, 2},
+    {"latest", v1::REDUCTION_LATEST},
+    {"penultimate", v1::REDUCTION_LATEST, 1},
+    {"previous", v1::REDUCTION_PREVIOUS},
+    {"as_of", v1::REDUCTION_AS_OF},
+    {"sequence", v1::REDUCTION_SEQUENCE},
+    {"changes", v1::REDUCTION_SEQUENCE, 0, true},
+    {"count", v1::REDUCTION_COUNT},
+    {"change_count", v1::REDUCTION_COUNT, 0, true},
+    {"distinct", v1::REDUCTION_COUNT_DISTINCT},
+    {"any", v1::REDUCTION_ANY},
+    {"most", v1::REDUCTION_MOST_FREQUENT},
+    {"same", v1::REDUCTION_SAME},
+    {"different", v1::REDUCTION_DIFFERENT},
+    {"more", v1::REDUCTION_MORE_FREQUENT},
+    {"less", v1::REDUCTION_LESS_FREQUENT},
+    {"earlier", v1::REDUCTION_EARLIER},
+    {"later", v1::REDUCTION_LATER},
+});
+
+bool IsEmpty(const v1::Selection& selection) { return selection.ByteSizeLong() == 0; }
+
+// Moves a selection's dates to the plan, as the moment at which to take the value.
+bool TakeMoment(absl::Time now, v1::Plan& plan) {
+  v1::Selection& select = *plan.mutable_select();
+  if (!select.has_said() && !select.has_about() && !select.has_said_or_about()) return false;
+  const v1::TimeRange& range = select.has_said()    ? select.said()
+                               : select.has_about() ? select.about()
+                                                    : select.said_or_about();
+  const absl::Time moment = range.has_end_time() ? FromProto(range.end_time()) - absl::Seconds(1)
+                                                 : FromProto(range.start_time());
+  *plan.mutable_as_of_time() = ToProto(std::min(moment, now));
+  plan.set_reduce(v1::REDUCTION_AS_OF);
+  select.clear_said();
+  select.clear_about();
+  select.clear_said_or_about();
+  return true;
+}
+
+// Puts what the heads read together into a plan.
+class Assembler {
+ public:
+  Assembler(const Reading& reading, const QuestionContext& context)
+      : reading_(reading), context_(context) {}
+
+  // Returns false if the parts make no whole, as with a comparison that lacks a side.
+  bool Assemble(v1::Plan& plan) const {
+    *plan.mutable_select() = Select(Part::kMain);
+    *plan.mutable_project() = Project(plan.select().topic());
+    const Reduction& reduction =
+        *std::ranges::find(kReductions, reading_.reduction, &Reduction::name);
+    plan.set_reduce(reduction.reduce);
+    plan.set_skip(reduction.skip);
+    plan.set_changes_only(reduction.changes_only);
+    if (reduction.reduce == v1::REDUCTION_AS_OF && !TakeMoment(context_.now, plan)) return false;
+    AddAnchor(Part::kBefore, plan);
+    AddAnchor(Part::kAfter, plan);
+    if (IsRead() && !IsAboutAsking()) plan.mutable_select()->set_claims_only(true);
+    if (IsOneOf(reading_.reduction, "same different")) return AddLikeness(plan);
+    if (IsOneOf(reading_.reduction, "more less earlier later")) return AddContest(plan);
+    return true;
+  }
+
+ private:
+  v1::Selection Select(Part part) const { return SelectionOf(reading_, part, context_); }
+
+  bool IsRead() const { return IsOneOf(reading_.field, "value doer date"); }
+
+  bool Has(Part part, Slot slot) const {
+    return std::ranges::any_of(reading_.words, [&](const TaggedWord& word) {
+      return word.part == part && word.slot == slot;
+    });
+  }
+
+  // The answer may then lie in a question, which is no claim.
+  bool IsAboutAsking() const {
+    return std::ranges::any_of(reading_.words, [](const TaggedWord& word) {
+      return word.read && IsOneOf(word.text, "ask asked asking wonder wondering guess guessed");
+    });
+  }
+
+  Projection Project(std::string_view topic) const {
+    Projection project;
+    Projection::Field field{};
+    if (!Projection::Field_Parse("FIELD_" + absl::AsciiStrToUpper(reading_.field), &field)) {
+      field = Projection::FIELD_SPEAKER;  // A doer is a speaker, with a question.
+    }
+    project.set_field(field);
+    if (IsRead()) project.set_question(ReaderQuestion(reading_, topic));
+    if (Projection::ValueType type{};
+        field == Projection::FIELD_VALUE && reading_.value_type != "thing" &&
+        Projection::ValueType_Parse("VALUE_TYPE_" + absl::AsciiStrToUpper(reading_.value_type),
+                                    &type)) {
+      project.set_value_type(type);
+    }
+    if (Projection::Unit unit{};
+        reading_.unit != "exchange" &&
+        Projection::Unit_Parse("UNIT_" + absl::AsciiStrToUpper(reading_.unit), &unit)) {
+      project.set_per(unit);
+    }
+    return project;
+  }
+
+  void AddAnchor(Part part, v1::Plan& plan) const {
+    if (std::ranges::find(reading_.words, part, &TaggedWord::part) == reading_.words.end()) return;
+    const bool before = part == Part::kBefore;
+    v1::Selection anchor = Select(part);
+    if (IsEmpty(anchor)) {
+      // `Before that` names no moment: it means the value before the last.
+      if (before && IsOneOf(reading_.reduction, "one latest")) {
+        plan.set_reduce(IsRead() ? v1::REDUCTION_PREVIOUS : v1::REDUCTION_LATEST);
+        plan.set_skip(IsRead() ? 0 : 1);
+      }
+      return;
+    }
+    if (IsOneOf(reading_.reduction, "one previous penultimate")) {
+      plan.set_reduce(before ? v1::REDUCTION_LATEST : v1::REDUCTION_FIRST);
+      plan.set_skip(0);
+    }
+    v1::Selection& select = *plan.mutable_select();
+    v1::Selection undated = anchor;
+    undated.clear_said();
+    if (IsEmpty(undated)) {
+      // The time phrase has read `before` or `after` itself.
+      *select.mutable_said() = anchor.said();
+      return;
+    }
+    v1::Anchor& bound = before ? *select.mutable_before() : *select.mutable_after();
+    *bound.mutable_select() = std::move(anchor);
+    bound.set_first(std::ranges::any_of(reading_.words, [&](const TaggedWord& word) {
+      return word.part == part && word.text == "first";
+    }));
+  }
+
+  // What sets a side apart from the other, in the asker's words.
+  std::string Label(Part part, const v1::Selection& own, const v1::Selection& other) const {
+    const auto differ = [](const auto& a, const auto& b) {
+      return !a.empty() && !std::ranges::equal(a, b);
+    };
+    if (differ(own.delivery(), other.delivery())) return own.delivery(0);
+    if (differ(own.sounds(), other.sounds())) return own.sounds(0);
+    if (!other.topic().empty() && differ(own.topic(), other.topic())) return own.topic();
+    if (differ(own.speakers(), other.speakers())) return own.speakers(0);
+    if (differ(own.owner(), other.owner())) return own.owner();
+    if (!own.topic().empty()) return own.topic();
+    std::vector<TaggedWord> words = reading_.words;
+    std::erase_if(words, [&](const TaggedWord& word) { return word.part != part; });
+    return Join(words);
+  }
+
+  void AddSides(v1::Plan& plan) const {
+    const v1::Selection a = Select(Part::kSideA);
+    const v1::Selection b = Select(Part::kSideB);
+    for (const Part part : {Part::kSideA, Part::kSideB}) {
+      const bool first = part == Part::kSideA;
+      v1::Side& side = *plan.add_sides();
+      side.set_label(Label(part, first ? a : b, first ? b : a));
+      v1::Plan& own = *side.mutable_plan();
+      *own.mutable_select() = first ? a : b;
+      if (IsRead() && !own.select().topic().empty()) {
+        *own.mutable_project() = Project(own.select().topic());
+      }
+    }
+  }
+
+  // Which of two is more frequent, or came first.
+  bool AddContest(v1::Plan& plan) const {
+    AddSides(plan);
+    return std::ranges::none_of(plan.sides(),
+                                [](const v1::Side& side) { return IsEmpty(side.plan().select()); });
+  }
+
+  // Whether two values are the same. With no sides, whether all of them are.
+  bool AddLikeness(v1::Plan& plan) const {
+    AddSides(plan);
+    v1::Plan& a = *plan.mutable_sides(0)->mutable_plan();
+    v1::Plan& b = *plan.mutable_sides(1)->mutable_plan();
+    const bool has_a = ChooseValue(Part::kSideA, a);
+    const bool has_b = ChooseValue(Part::kSideB, b);
+    if (!has_a && !has_b) {
+      plan.clear_sides();
+      return true;
+    }
+    // `The same as in May` compares May with now.
+    if (!has_a) a.set_reduce(v1::REDUCTION_LATEST);
+    if (!has_b)
+      b.set_reduce(a.reduce() == v1::REDUCTION_LATEST ? v1::REDUCTION_FIRST : v1::REDUCTION_LATEST);
+    for (v1::Side& side : *plan.mutable_sides()) side.clear_label();
+    return reading_.field == "value" || (has_a && has_b) || !IsEmpty(plan.select());
+  }
+
+  // Sets which of a side's values counts. Returns whether the side says anything at all.
+  bool ChooseValue(Part part, v1::Plan& side) const {
+    if (reading_.field == "value" && TakeMoment(context_.now, side)) return true;
+    if (Has(part, Slot::kFirst)) side.set_reduce(v1::REDUCTION_FIRST);
+    if (Has(part, Slot::kLast)) side.set_reduce(v1::REDUCTION_LATEST);
+    if (Has(part, Slot::kPrevious)) {
+      // Not the value before a change, since whether there was one is the question.
+      side.set_reduce(v1::REDUCTION_LATEST);
+      side.set_skip(1);
+    }
+    return side.reduce() != v1::REDUCTION_UNSPECIFIED || !IsEmpty(side.select());
+  }
+
+  const Reading& reading_;
+  const QuestionContext& context_;
+};
+
+}  // namespace
+}  // namespace earwitness::planner
+
+namespace earwitness {
+
+absl::StatusOr<Understanding> PlanQuestion(const TextEncoder& encoder, std::string_view question,
+                                           const QuestionContext& context) {
+  ASSIGN_OR_RETURN(const planner::Reading reading,
+                   planner::ReadQuestion(encoder, question, context));
+  Understanding understanding = {.confidence = reading.confidence};
+  if (reading.field == "unknowable") {
+    understanding.outcome = Understanding::kNotKnowable;
+  } else if (reading.field != "none" && reading.confidence >= planner::kMinConfidence &&
+             planner::Assembler(reading, context).Assemble(understanding.plan)) {
+    understanding.outcome = Understanding::kPlanned;
+    return understanding;
+  }
+  understanding.plan.Clear();
+  *understanding.plan.mutable_select() = SelectionOf(reading, planner::Part::kMain, context);
+  return understanding;
+}
+
+}  // namespace earwitness

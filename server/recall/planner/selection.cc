@@ -1,0 +1,217 @@
+#include "server/recall/planner/selection.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/types/span.h"
+#include "base/proto_time.h"
+#include "server/recall/language/dates.h"
+#include "server/recall/language/words.h"
+#include "server/recall/planner/heads.h"
+#include "server/recall/planner/time_phrase.h"
+#include "server/sounds/sound_names.h"
+#include "server/speakers/delivery.h"
+
+namespace earwitness::planner {
+namespace {
+
+constexpr std::string_view kFirstPerson = "i me my mine myself";
+constexpr std::string_view kKin = "mum mom dad mummy mommy daddy grandma grandad grandpa nana";
+constexpr std::string_view kFunctionWords =
+    "the a an my our your his her their its that this these those of for to in on at with and or "
+    "from by about it is was 's one";
+// Words that join a time to the rest of the question, and may have gone untagged.
+constexpr std::string_view kTimeLeads = "since before after until till from between in on of the";
+constexpr size_t kLongestDeliveryPhrase = 5;
+
+bool IsTime(Slot slot) {
+  return slot == Slot::kSaid || slot == Slot::kAbout || slot == Slot::kEither;
+}
+
+void AddOnce(std::string_view value, google::protobuf::RepeatedPtrField<std::string>& list) {
+  if (std::ranges::find(list, value) == list.end()) list.Add(std::string(value));
+}
+
+class SelectionBuilder {
+ public:
+  SelectionBuilder(const Reading& reading, Part part, const QuestionContext& context)
+      : reading_(reading), context_(context) {
+    for (const TaggedWord& word : reading.words) {
+      if (word.part == part) words_.push_back(word);
+    }
+  }
+
+  v1::Selection Build() {
+    for (size_t begin = 0, end = 0; begin < words_.size(); begin = end) {
+      const Slot slot = words_[begin].slot;
+      while (end < words_.size() &&
+             (words_[end].slot == slot || (IsTime(slot) && IsTime(words_[end].slot)))) {
+        ++end;
+      }
+      Add(slot, begin, end);
+    }
+    AddSounds();
+    AddVisitor();
+    SettleOwner();
+    SetTopic();
+    return selection_;
+  }
+
+ private:
+  absl::Span<TaggedWord> Words(size_t begin, size_t end) {
+    return absl::MakeSpan(words_).subspan(begin, end - begin);
+  }
+
+  void MoveToTopic(size_t begin, size_t end) {
+    for (TaggedWord& word : Words(begin, end)) word.slot = Slot::kTopic;
+  }
+
+  void Add(Slot slot, size_t begin, size_t end) {
+    if (slot == Slot::kSpeaker || slot == Slot::kOwner) {
+      for (TaggedWord& word : Words(begin, end)) AddPerson(word);
+    } else if (slot == Slot::kDelivery) {
+      AddDelivery(begin, end);
+    } else if (IsTime(slot)) {
+      AddTime(slot, begin, end);
+    } else if (slot == Slot::kSilent) {
+      selection_.set_speech(v1::Selection::SPEECH_ABSENT);
+    } else if (slot == Slot::kAssistant || slot == Slot::kMedia) {
+      selection_.clear_roles();
+      selection_.add_roles(slot == Slot::kMedia ? v1::ROLE_MEDIA : v1::ROLE_ASSISTANT);
+    }
+  }
+
+  void AddPerson(TaggedWord& word) {
+    std::string person = IsOneOf(word.text, kFirstPerson) ? "me" : word.name;
+    if (person.empty()) {
+      const bool could_be_name = IsOneOf(word.text, kKin) || !Heads::Get().Knows(word.text) ||
+                                 (absl::ascii_isupper(word.written[0]) && &word != words_.data());
+      if (!could_be_name || IsStop(word)) return;
+      // Someone who never spoke here can still be spoken of.
+      if (word.slot == Slot::kOwner) {
+        word.slot = Slot::kTopic;
+        return;
+      }
+      person = word.written;
+    }
+    if (word.slot == Slot::kSpeaker) {
+      AddOnce(person, *selection_.mutable_speakers());
+    } else if (selection_.owner().empty()) {
+      selection_.set_owner(person);
+    }
+  }
+
+  // Takes the longest phrase for a delivery that touches the tagged words.
+  void AddDelivery(size_t begin, size_t end) {
+    for (size_t length = std::min(kLongestDeliveryPhrase, words_.size()); length > 0; --length) {
+      const size_t first = begin + 1 > length ? begin + 1 - length : 0;
+      for (size_t at = first; at < end && at + length <= words_.size(); ++at) {
+        const std::string phrase = absl::AsciiStrToLower(Join(Words(at, at + length)));
+        const DeliveryMeaning meaning = MeaningOfDeliveryWord(phrase);
+        if (meaning.kind == DeliveryMeaning::kNone) continue;
+        AddOnce(meaning.labels.size() == 1 ? meaning.labels[0] : phrase,
+                *selection_.mutable_delivery());
+        return;
+      }
+    }
+    // A client may have supplied a label of its own. A lone word that frames questions is a slip.
+    if (end - begin > 1 || !Heads::Get().Knows(words_[begin].text)) {
+      AddOnce(absl::AsciiStrToLower(Join(Words(begin, end))), *selection_.mutable_delivery());
+    }
+  }
+
+  void AddTime(Slot slot, size_t begin, size_t end) {
+    size_t first = begin;
+    while (first > 0 && IsOneOf(words_[first - 1].text, kTimeLeads)) --first;
+    const TimePhrase phrase = ParseTimePhrase(Join(Words(first, end)), context_.now, context_.zone,
+                                              slot == Slot::kAbout ? Lean::kFuture : Lean::kPast);
+    if (phrase.empty()) {
+      // Such as `at Easter`, which the talk may have named.
+      for (size_t at = begin; at < end; ++at) {
+        if (!Heads::Get().Knows(words_[at].text)) MoveToTopic(at, at + 1);
+      }
+      return;
+    }
+    // Nothing has been said in the future.
+    if (phrase.start > context_.now && reading_.reduction != "as_of") slot = Slot::kAbout;
+    if (phrase.bounded()) {
+      v1::TimeRange& range = slot == Slot::kSaid    ? *selection_.mutable_said()
+                             : slot == Slot::kAbout ? *selection_.mutable_about()
+                                                    : *selection_.mutable_said_or_about();
+      if (phrase.start != absl::InfinitePast()) *range.mutable_start_time() = ToProto(phrase.start);
+      if (phrase.end != absl::InfiniteFuture()) *range.mutable_end_time() = ToProto(phrase.end);
+    }
+    if (slot == Slot::kAbout) return;
+    if (phrase.hours) {
+      selection_.mutable_hours()->set_start_hour(phrase.hours->start);
+      selection_.mutable_hours()->set_end_hour(phrase.hours->end);
+    }
+    for (const int weekday : phrase.weekdays) selection_.add_weekdays(weekday);
+  }
+
+  std::vector<TaggedWord> Tagged(Slot slot) const {
+    std::vector<TaggedWord> tagged = words_;
+    std::erase_if(tagged,
+                  [&](const TaggedWord& word) { return word.slot != slot || IsStop(word); });
+    return tagged;
+  }
+
+  void AddSounds() {
+    const std::string phrase = Join(Tagged(Slot::kSound));
+    if (phrase.empty()) return;
+    for (const SoundMention& mention : FindSoundMentions(phrase, context_.sounds)) {
+      AddOnce(mention.name, *selection_.mutable_sounds());
+    }
+    // Where the sound is what is asked for, a word for it that names none rules nothing out.
+    if (selection_.sounds().empty() && reading_.field != "sound") selection_.add_sounds(phrase);
+  }
+
+  // A visitor's voice has no name. With nothing else to go by, the trade itself is the topic.
+  void AddVisitor() {
+    const std::vector<TaggedWord> visitor = Tagged(Slot::kVisitor);
+    if (visitor.empty()) return;
+    const auto named = std::ranges::find_if(context_.names, [&](const std::string& name) {
+      return absl::AsciiStrToLower(name) == visitor.back().text;
+    });
+    if (named != context_.names.end()) {
+      AddOnce(*named, *selection_.mutable_speakers());
+    } else if (Tagged(Slot::kTopic).empty() &&
+               !IsOneOf(visitor.back().text, "stranger visitor guest voice")) {
+      for (TaggedWord& word : words_) {
+        if (word.slot == Slot::kVisitor) word.slot = Slot::kTopic;
+      }
+    } else if (reading_.field != "value") {
+      AddOnce("unknown", *selection_.mutable_speakers());
+    }
+  }
+
+  // An owner would shut out what another named speaker said, or the very speaker who is asked for.
+  void SettleOwner() {
+    if (!selection_.speakers().empty() || reading_.field == "speaker") selection_.clear_owner();
+  }
+
+  void SetTopic() {
+    const std::vector<TaggedWord> tagged = Tagged(Slot::kTopic);
+    absl::Span<const TaggedWord> topic = tagged;
+    while (!topic.empty() && IsOneOf(topic.front().text, kFunctionWords)) topic.remove_prefix(1);
+    while (!topic.empty() && IsOneOf(topic.back().text, kFunctionWords)) topic.remove_suffix(1);
+    selection_.set_topic(Join(topic));
+  }
+
+  const Reading& reading_;
+  const QuestionContext& context_;
+  std::vector<TaggedWord> words_;
+  v1::Selection selection_;
+};
+
+}  // namespace
+
+v1::Selection SelectionOf(const Reading& reading, Part part, const QuestionContext& context) {
+  return SelectionBuilder(reading, part, context).Build();
+}
+
+}  // namespace earwitness::planner

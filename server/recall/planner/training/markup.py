@@ -1,0 +1,209 @@
+"""Reads the example frames, and draws labelled questions from them.
+
+A frame is one line of a file in examples/:
+
+    = value latest              the field and the reduction of the frames below, and maybe a unit
+    $name                       any item of that list in fillers.txt
+    (this|that|)                any one choice
+    [piano lesson]              the topic; [slot:words] gives any other slot of SLOTS
+    @I &my ~softly #dog_barking the speaker, the owner, a delivery and a sound
+    ^today +tomorrow *in_May    when it was said, when it was about, and either
+    {a ...} {b ...}             the two sides of a comparison
+    {before ...} {after ...}    an anchor
+    <where> is it, <the key>    the words that the reader is asked; without any, all of them
+    !place                      the kind of value
+
+Where slots nest, the outer one holds.
+"""
+
+import random
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parent / "examples"
+
+# These two lists are in the order of the enums in ../reading.h.
+SLOTS = [
+    *("none", "topic", "speaker", "owner", "visitor", "assistant", "media", "delivery", "sound"),
+    *("silent", "said", "about", "either", "first", "last", "previous"),
+]
+PARTS = ["main", "a", "b", "before", "after"]
+SIGILS = {
+    "@": "speaker",
+    "&": "owner",
+    "~": "delivery",
+    "#": "sound",
+    "^": "said",
+    "+": "about",
+    "*": "either",
+}
+# The same as in ../reading.cc.
+WORD = r"'(?:s|d|m|t|re|ve|ll)\b|[^\W_]+(?:[-:][^\W_]+)*|[,.?!;:]"
+TOKEN = re.compile(rf"\[(?:[a-z]+:)?|\{{[a-z]+|![a-z]+|[\]}}<>]|{WORD}")
+CHOICE = re.compile(r"\(([^()]*)\)")
+FILLER = re.compile(r"\$([A-Za-z]+)")
+
+# What recognisers and hasty typists write in a word's place.
+SLIPS = {
+    "whose": "who's",
+    "which": "witch",
+    "hear": "here",
+    "heard": "herd",
+    "where": "were",
+    "were": "where",
+    "our": "are",
+    "for": "four",
+    "or": "are",
+    "than": "then",
+    "as": "is",
+    "and": "in",
+    "in": "and",
+    "the": "a",
+    "a": "the",
+    "has": "is",
+    "did": "do",
+    "was": "is",
+    "times": "time",
+    "to": "two",
+    "one": "won",
+    "of": "have",
+}
+FILLED_PAUSES = ["um", "uh", "like", "er", "actually", "just", "even"]
+
+
+@dataclass(frozen=True)
+class Frame:
+    text: str
+    field: str
+    reduction: str
+    unit: str
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    slot: str = "none"
+    part: str = "main"
+    read: bool = False
+
+
+@dataclass(frozen=True)
+class Example:
+    frame: Frame
+    words: list[Word]
+    value_type: str
+
+    @property
+    def text(self) -> str:
+        return " ".join(word.text for word in self.words)
+
+
+def lines_of(path: Path) -> Iterator[str]:
+    return (line for line in path.read_text().splitlines() if line and not line.startswith("//"))
+
+
+def bracket_sigils(text: str) -> str:
+    """Writes `@I` as `[speaker:I]`."""
+    out, depth = "", -1
+    for char in text + " ":
+        if depth == 0 and char in " |)]}>,.?":
+            out, depth = out + "]", -1
+        if depth < 0 and char in SIGILS:
+            out, depth = f"{out}[{SIGILS[char]}:", 0
+            continue
+        if depth >= 0:
+            depth += (char == "(") - (char == ")")
+        out += char
+    return out.strip()
+
+
+def read_fillers() -> dict[str, list[str]]:
+    fillers: dict[str, list[str]] = {}
+    items: list[str] = []
+    for line in lines_of(EXAMPLES / "fillers.txt"):
+        if line.startswith("$"):
+            name, line = line[1:].split(" =", 1)
+            items = fillers[name] = []
+        items += [bracket_sigils(item) for item in line.split(";")]
+    return fillers
+
+
+def read_frames() -> list[Frame]:
+    frames = []
+    for path in sorted(set(EXAMPLES.glob("*.txt")) - {EXAMPLES / "fillers.txt"}):
+        labels: list[str] = []
+        for line in lines_of(path):
+            if line.startswith("="):
+                labels = [*line.split()[1:], "exchange"][:3]
+            else:
+                frames.append(Frame(bracket_sigils(line), *labels))
+    return frames
+
+
+def expand(text: str, fillers: dict[str, list[str]], rng: random.Random) -> str:
+    while CHOICE.search(text):
+        text = CHOICE.sub(lambda match: rng.choice(match[1].split("|")), text)
+    return FILLER.sub(lambda match: expand(rng.choice(fillers[match[1]]), fillers, rng), text)
+
+
+def parse(text: str) -> tuple[list[Word], str]:
+    """The words of an expanded frame, and its kind of value."""
+    words, value_type = [], "thing"
+    slots: list[str] = []
+    part, read = "main", "<" not in text
+    for token in TOKEN.findall(text.lower()):
+        if token[0] == "[":
+            slots.append(token[1:-1] or "topic")
+        elif token == "]":
+            slots.pop()
+        elif token[0] in "{}":
+            part = token[1:] or "main"
+        elif token in "<>":
+            read = token == "<"
+        elif token[0] == "!":
+            value_type = token[1:]
+        else:
+            words.append(Word(token, slots[0] if slots else "none", part, read))
+    if slots or part != "main":
+        raise ValueError(f"a bracket is left open in: {text}")
+    return words, value_type
+
+
+def roughen(words: list[Word], strays: list[str], rng: random.Random) -> list[Word]:
+    """Makes the faults of a transcript: lost stops, lost and misheard words, and filled pauses."""
+    stops = rng.choices([",.?", ",?", "?", ""], [65, 10, 10, 15])[0]
+    rate = rng.choice([0, 0, 0.04])
+    out = []
+    for word in words:
+        if word.text in ",.?":
+            if word.text in stops:
+                out.append(word)
+            elif word.text == "." and stops == ",?":
+                out.append(replace(word, text=","))
+        elif word.text in SLIPS and rng.random() < 2 * rate:
+            out += [replace(word, text=text) for text in re.findall(WORD, SLIPS[word.text])]
+        elif word.slot == "topic" and rng.random() < 0.06:
+            out.append(replace(word, text=rng.choice(strays)))
+        elif word.slot == "none" and len(word.text) <= 3 and rng.random() < rate:
+            out += rng.choice([[], [Word(rng.choice(FILLED_PAUSES), part=word.part), word]])
+        else:
+            out.append(word)
+    return out or words
+
+
+def draw(
+    frame: Frame, fillers: dict[str, list[str]], strays: list[str], rng: random.Random
+) -> Example:
+    """One question of the frame. `strays` are words that any topic might hold."""
+
+    def aside(text: str) -> list[Word]:
+        return [Word(word.text) for word in parse(expand(text, fillers, rng))[0]]
+
+    words, value_type = parse(expand(frame.text, fillers, rng))
+    if rng.random() < 0.22:
+        words = aside("$lead") + words
+    if rng.random() < 0.07:
+        words = words[:-1] + aside(", $tail") + words[-1:]
+    return Example(frame, roughen(words, strays, rng), value_type)
