@@ -22,6 +22,8 @@ struct QuestionContext {
   std::vector<std::string> sounds;
   absl::Time now;
   absl::TimeZone zone;
+  // The delivery labels that clients have supplied.
+  std::vector<std::string> deliveries;
   // The question was spoken, so a word that sounds like one of the names is taken for it.
   bool transcribed = false;
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/types/span.h"
 #include "base/proto_time.h"
 #include "server/recall/language/dates.h"
@@ -20,6 +21,8 @@ namespace earwitness::planner {
 namespace {
 
 constexpr std::string_view kFirstPerson = "i me my mine myself";
+constexpr std::string_view kOtherPronouns =
+    "he him his she her hers they them their we us our you your it someone somebody anyone";
 constexpr std::string_view kKin = "mum mom dad mummy mommy daddy grandma grandad grandpa nana";
 constexpr std::string_view kFunctionWords =
     "the a an my our your his her their its that this these those of for to in on at with and or "
@@ -90,7 +93,7 @@ class SelectionBuilder {
     if (person.empty()) {
       const bool could_be_name = IsOneOf(word.text, kKin) || !Heads::Get().Knows(word.text) ||
                                  (absl::ascii_isupper(word.written[0]) && &word != words_.data());
-      if (!could_be_name || IsStop(word)) return;
+      if (!could_be_name || IsStop(word) || IsOneOf(word.text, kOtherPronouns)) return;
       // Someone who never spoke here can still be spoken of.
       if (word.slot == Slot::kOwner) {
         word.slot = Slot::kTopic;
@@ -118,10 +121,13 @@ class SelectionBuilder {
         return;
       }
     }
-    // A client may have supplied a label of its own. A lone word that frames questions is a slip.
-    if (end - begin > 1 || !Heads::Get().Knows(words_[begin].text)) {
-      AddOnce(absl::AsciiStrToLower(Join(Words(begin, end))), *selection_.mutable_delivery());
-    }
+    // Any other word is a slip of the heads, unless a client has supplied it as a label.
+    const std::string phrase = absl::AsciiStrToLower(Join(Words(begin, end)));
+    const auto is_label = [&](const std::string& label) {
+      return absl::EqualsIgnoreCase(label, phrase);
+    };
+    if (std::ranges::any_of(context_.deliveries, is_label))
+      AddOnce(phrase, *selection_.mutable_delivery());
   }
 
   void AddTime(Slot slot, size_t begin, size_t end) {
