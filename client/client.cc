@@ -7,7 +7,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "base/status_macros.h"
 #include "earwitness/v1/admin.grpc.pb.h"
 #include "earwitness/v1/memory.grpc.pb.h"
@@ -74,14 +73,13 @@ struct Endpoint {
   }
 
   absl::Status Convert(const grpc::Status& status) const {
-    std::string_view message = status.error_message();
-    if (absl::ConsumePrefix(&message, "failed to connect to all addresses; last error: ")) {
-      absl::ConsumePrefix(&message, "UNKNOWN: ");
-      absl::ConsumePrefix(&message, "UNAVAILABLE: ");
-      absl::ConsumePrefix(&message, absl::StrCat(address, ": "));
-      absl::ConsumePrefix(&message, absl::StrCat("ipv4:", address, ": "));
+    const std::string message = status.error_message();
+    if (message.starts_with("failed to connect to all addresses")) {
+      // gRPC puts the cause last, after several layers of context.
+      const size_t cause = message.rfind(": ");
       return absl::UnavailableError(
-          absl::StrCat("cannot reach the daemon at ", address, " (", message,
+          absl::StrCat("cannot reach the daemon at ", address, " (",
+                       message.substr(cause == message.npos ? 0 : cause + 2),
                        "); start earwitnessd, or check the address and the TLS settings"));
     }
     absl::Status converted(static_cast<absl::StatusCode>(status.error_code()), message);
