@@ -38,6 +38,10 @@ class ListenStream {
   // connection has replaced is ABORTED.
   virtual absl::StatusOr<bool> Step(std::vector<v1::ListenResponse>& replies) = 0;
 
+  // The client has sent nothing for about a second, as one may that sends no silence. If the audio
+  // stopped in a pause, the next `Step` ends the utterance. The stream stays open.
+  virtual void Stall() = 0;
+
   // The client has sent its last message. The stream has ended once `Step` returns false; audio
   // that was cut short is an error.
   virtual void Finish() = 0;

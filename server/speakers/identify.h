@@ -2,9 +2,12 @@
 #ifndef EARWITNESS_SERVER_SPEAKERS_IDENTIFY_H_
 #define EARWITNESS_SERVER_SPEAKERS_IDENTIFY_H_
 
+#include <vector>
+
 #include "absl/time/time.h"
 #include "earwitness/stored/stored.pb.h"
 #include "models/voice_encoder.h"
+#include "server/speakers/profiles.h"
 #include "storage/space_index.h"
 
 namespace earwitness {
@@ -19,6 +22,28 @@ struct VoiceMatch {
 // from. `thresholds` are those of the voice encoder that made it.
 VoiceMatch IdentifyVoice(const SpaceIndex& index, const stored::Embedding& voiceprint,
                          absl::Duration speech, const VoiceEncoder::Thresholds& thresholds);
+
+// What else is known of the utterance that a voiceprint was made from.
+struct VoiceClues {
+  absl::Duration speech;
+  // Whispered or shouted, so unlike any profile.
+  bool strained = false;
+  // Who has just spoken in its session.
+  std::vector<VoiceId> company;
+};
+
+struct Verdict {
+  VoiceMatch match;
+  // Reading more of the utterance would change nothing.
+  bool sure = false;
+  // The voiceprint may shape the profile of `match.voice`.
+  bool typical = false;
+  // It is clearly none of the voices, and good enough to start a new one.
+  bool newcomer = false;
+};
+
+Verdict Judge(const Profiles& profiles, const stored::Embedding& voiceprint,
+              const VoiceClues& clues, const VoiceEncoder::Thresholds& thresholds);
 
 }  // namespace earwitness
 

@@ -1,0 +1,26 @@
+#ifndef EARWITNESS_SERVER_INGEST_CONTEXT_H_
+#define EARWITNESS_SERVER_INGEST_CONTEXT_H_
+
+#include <functional>
+
+#include "models/models.h"
+#include "server/ingest/live_spaces.h"
+#include "server/ingest/meters.h"
+#include "storage/store.h"
+
+namespace earwitness {
+
+// What all the streams and imports of one `Ingest` share. Thread-safe.
+struct IngestContext {
+  Store& store;
+  const Models& models;
+  // Null unless second opinions are on.
+  const Recognizer* second_recognizer = nullptr;
+  std::function<bool()> overloaded;
+  Meters meters;
+  LiveSpaces live;
+};
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_SERVER_INGEST_CONTEXT_H_
