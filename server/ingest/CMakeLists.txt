@@ -1,1 +1,2 @@
-earwitness_library(ingest PUBLIC earwitness_audio earwitness_models earwitness_speakers)
+earwitness_library(ingest PUBLIC earwitness_audio earwitness_models earwitness_speakers
+                   PRIVATE earwitness_sounds)

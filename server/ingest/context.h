@@ -17,6 +17,7 @@ struct IngestContext {
   // Null unless second opinions are on.
   const Recognizer* second_recognizer = nullptr;
   std::function<bool()> overloaded;
+  float sound_threshold = 0;
   Meters meters;
   LiveSpaces live;
 };

@@ -71,7 +71,7 @@ absl::Status Hearer::RefreshNotes() {
   if (!options_.hear_sounds || notes_->policy.sound().off()) {
     sounds_.reset();
   } else if (!sounds_) {
-    sounds_.emplace(context_.models.sound_tagger());
+    sounds_.emplace(context_.models.sound_tagger(), context_.sound_threshold);
     sounds_passed_ = end();
   }
   return absl::OkStatus();
@@ -265,7 +265,7 @@ absl::Status Hearer::Complete(Utterance& utterance, Draft& draft) {
   if (sounds_ && unheard.size() > 0) {
     const StageTimer timer(context_.meters, Stage::kSound);
     ASSIGN_OR_RETURN(HeardSounds heard,
-                     sounds_->HearUtterance(unheard.begin, unheard.end, notes_->taught));
+                     sounds_->HearUtterance(unheard.begin, unheard.end, notes_->taught, finder_.tape().Chances(unheard)));
     SetSounds(std::move(heard), record);
     sounds_passed_ = unheard.end;
   }

@@ -103,7 +103,8 @@ Ingest::Ingest(Store& store, const Models& models, Options options)
           .store = store,
           .models = models,
           .second_recognizer = options.second_opinion ? models.second_recognizer() : nullptr,
-          .overloaded = std::move(options.overloaded)}) {}
+          .overloaded = std::move(options.overloaded),
+.sound_threshold = options.sound_threshold.value_or(SoundListener::kDefaultThreshold)}) {}
 
 Ingest::~Ingest() = default;
 

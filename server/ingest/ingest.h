@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -81,6 +82,8 @@ class Ingest {
     bool second_opinion = false;
     // Asked before optional work. Null: never.
     std::function<bool()> overloaded;
+    // The score that a sound label needs, from 0 to 1. Absent: the sound listener's default.
+    std::optional<float> sound_threshold;
   };
 
   // The kinds that `HearClip` should listen for.
