@@ -29,7 +29,7 @@ RecordWriter::RecordWriter(IngestContext& context, const SpaceView& view, Sessio
           context.models.voice_encoder().thresholds(),
           [&store = context.store] { return store.NewId(); }, change) {}
 
-absl::Status RecordWriter::Add(Draft draft) {
+absl::Status RecordWriter::Add(Draft& draft) {
   Store& store = context_.store;
   stored::Record& record = draft.record;
   record.set_id(store.NewId());

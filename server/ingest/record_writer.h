@@ -24,7 +24,8 @@ class RecordWriter {
   RecordWriter(IngestContext& context, const SpaceView& view, SessionNamer& sessions,
                stored::Change& change);
 
-  absl::Status Add(Draft draft);
+  // Moves the record and the audio out of `draft`.
+  absl::Status Add(Draft& draft);
 
   // Gives a stored record the text and speaker of a draft of the same speech.
   absl::Status Amend(RecordId id, const Draft& draft);

@@ -213,7 +213,7 @@ absl::StatusOr<std::vector<RecordId>> StreamLog::Commit(std::vector<Draft> draft
         source.set_start_us(ToMicros(draft.range.begin));
         source.set_end_us(std::max(ToMicros(draft.range.end), source.start_us() + 1));
         const bool wordless = client_transcribes_ && stretch.speech && !record.text_supplied();
-        RETURN_IF_ERROR(writer.Add(std::move(draft)));
+        RETURN_IF_ERROR(writer.Add(draft));
         stretch.id = change.add_records().rbegin()->record().id();
         if (wordless) wordless_.push_back(stretch);
         if (wordless_.size() > kMostWordless) wordless_.pop_front();

@@ -228,7 +228,7 @@ class Import final : public TurnImport {
       for (Draft& draft : std::exchange(item.drafts, {})) {
         draft.record.mutable_source()->set_turn_key(item.receipt.turn_key());
         draft.record.mutable_source()->set_opened_stamp(opened_stamp_);
-        RETURN_IF_ERROR(AtTurn(i, writer.Add(std::move(draft))));
+        RETURN_IF_ERROR(AtTurn(i, writer.Add(draft)));
         item.ids.push_back(change.add_records().rbegin()->record().id());
       }
     }
