@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -43,15 +42,7 @@ struct Hypothesis {
 
 class TransformerRecognizer final : public Recognizer {
  public:
-  TransformerRecognizer(std::string id, std::unique_ptr<Network> encoder,
-                        std::unique_ptr<Network> decoder, TokenTable table, int prompt_tokens)
-      : id_(std::move(id)),
-        encoder_(std::move(encoder)),
-        decoder_(std::move(decoder)),
-        table_(std::move(table)),
-        prompt_(prompt_tokens) {
-    std::iota(prompt_.begin(), prompt_.end(), 1);
-  }
+  static absl::StatusOr<std::unique_ptr<Recognizer>> Load(const Pack& pack, ModelRole role);
 
   absl::StatusOr<Transcript> Transcribe(absl::Span<const float> samples,
                                         const Vocabulary& vocabulary) const override;
@@ -59,6 +50,10 @@ class TransformerRecognizer final : public Recognizer {
   const std::string& model_id() const override { return id_; }
 
  private:
+  explicit TransformerRecognizer(TokenTable table) : table_(std::move(table)) {}
+
+  // Feeds the prompt, and returns the confidence that a transcript needs to count as speech.
+  absl::StatusOr<float> Start(Hypothesis& hypothesis) const;
   absl::Status Feed(absl::Span<const int64_t> tokens, Hypothesis& hypothesis) const;
   absl::Status Append(int64_t token, std::string_view spelling, Hypothesis& hypothesis) const;
   // Each returns whether it appended a phrase.
@@ -70,7 +65,38 @@ class TransformerRecognizer final : public Recognizer {
   std::unique_ptr<Network> decoder_;
   TokenTable table_;
   std::vector<int64_t> prompt_;
+  // For a model that can tell: the probability of no speech that even the surest transcript cannot
+  // outweigh. A less sure one falls to a lower probability, in proportion.
+  std::optional<double> no_speech_;
 };
+
+absl::StatusOr<std::unique_ptr<Recognizer>> TransformerRecognizer::Load(const Pack& pack,
+                                                                        ModelRole role) {
+  ASSIGN_OR_RETURN(std::vector<std::string> spellings, pack.Lines(role, "tokens.txt"));
+  std::unique_ptr<TransformerRecognizer> recognizer(
+      new TransformerRecognizer(TokenTable(std::move(spellings))));
+  ASSIGN_OR_RETURN(const Pack::Model* model, pack.Find(role));
+  recognizer->id_ = model->id;
+  ASSIGN_OR_RETURN(const int prompt_tokens, pack.Setting(role, "prompt_tokens"));
+  for (int token = 1; token <= prompt_tokens; ++token) recognizer->prompt_.push_back(token);
+  if (const auto limit = pack.Setting(role, "no_speech"); limit.ok())
+    recognizer->no_speech_ = *limit;
+  ASSIGN_OR_RETURN(recognizer->encoder_, Network::Load(pack, role, "encoder.onnx"));
+  ASSIGN_OR_RETURN(recognizer->decoder_, Network::Load(pack, role, "decoder.onnx"));
+  return recognizer;
+}
+
+absl::StatusOr<float> TransformerRecognizer::Start(Hypothesis& hypothesis) const {
+  absl::Span<const int64_t> prompt = prompt_;
+  float needed = 0;
+  if (no_speech_.has_value()) {
+    RETURN_IF_ERROR(Feed(prompt.first(1), hypothesis));
+    needed = std::exp(hypothesis.next_scores()[prompt.back() + 1]) / *no_speech_;
+    prompt.remove_prefix(1);
+  }
+  RETURN_IF_ERROR(Feed(prompt, hypothesis));
+  return needed;
+}
 
 absl::Status TransformerRecognizer::Feed(absl::Span<const int64_t> tokens,
                                          Hypothesis& hypothesis) const {
@@ -156,7 +182,8 @@ absl::StatusOr<Transcript> TransformerRecognizer::Transcribe(absl::Span<const fl
   ASSIGN_OR_RETURN(const Tensor audio, Tensor::Samples(samples));
   Hypothesis hypothesis;
   ASSIGN_OR_RETURN(hypothesis.state, encoder_->Run({audio}));
-  RETURN_IF_ERROR(Feed(prompt_, hypothesis));
+  ASSIGN_OR_RETURN(const float needed, Start(hypothesis));
+  if (needed > 1) return Transcript();
 
   const size_t max_tokens = kSpareTokens + kMaxTokensPerSecond * samples.size() / 16000;
   size_t looped = 0;
@@ -180,20 +207,14 @@ absl::StatusOr<Transcript> TransformerRecognizer::Transcribe(absl::Span<const fl
   absl::StripAsciiWhitespace(&transcript.text);
   if (std::ranges::none_of(transcript.text, absl::ascii_isalnum)) return Transcript();
   transcript.confidence = std::exp(total / kept) * (ended ? 1 : kRunawayPenalty);
-  return transcript;
+  return transcript.confidence < needed ? Transcript() : transcript;
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Recognizer>> LoadTransformerRecognizer(const Pack& pack,
                                                                       ModelRole role) {
-  ASSIGN_OR_RETURN(const Pack::Model* model, pack.Find(role));
-  ASSIGN_OR_RETURN(const int prompt_tokens, pack.Setting(role, "prompt_tokens"));
-  ASSIGN_OR_RETURN(std::vector<std::string> spellings, pack.Lines(role, "tokens.txt"));
-  ASSIGN_OR_RETURN(std::unique_ptr<Network> encoder, Network::Load(pack, role, "encoder.onnx"));
-  ASSIGN_OR_RETURN(std::unique_ptr<Network> decoder, Network::Load(pack, role, "decoder.onnx"));
-  return std::make_unique<TransformerRecognizer>(model->id, std::move(encoder), std::move(decoder),
-                                                 TokenTable(std::move(spellings)), prompt_tokens);
+  return TransformerRecognizer::Load(pack, role);
 }
 
 }  // namespace earwitness

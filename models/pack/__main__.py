@@ -24,12 +24,15 @@ def parse_arguments() -> argparse.Namespace:
     test.add_argument(
         "--link", type=Path, default=Path("build/test-models"), help="where to put it"
     )
-    for command, default in (user, None), (test, "none"):
+    for command, default in (user, None), (test, "int8"):
         command.add_argument(
             "--second-opinion",
             choices=list(packs.SECOND_OPINIONS),
+            nargs="?",
+            const="int8",
             default=default,
-            help="adds Whisper base, for accents and children; low-bit takes minutes to make",
+            help="adds Whisper base, for accents and children: int8 unless named. low-bit is "
+            "under half the size, and takes minutes to make",
         )
     return parser.parse_args()
 

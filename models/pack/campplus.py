@@ -32,7 +32,7 @@ def with_front_end(published: onnx.ModelProto) -> onnx.ModelProto:
     return g.model()
 
 
-def _cheapest(published: onnx.ModelProto) -> onnx.ModelProto:
+def cheapest(published: onnx.ModelProto) -> onnx.ModelProto:
     """The int8 network, if it gives the published one's voiceprints on speech it has not seen."""
     exact = with_front_end(published)
     calibration = [clips.clip(name, 0, 4) for name in clips.NAMES]
@@ -47,7 +47,7 @@ def _cheapest(published: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def convert(published: onnx.ModelProto, folder: Path) -> Part:
-    save(_cheapest(published), folder / "network.onnx")
+    save(cheapest(published), folder / "network.onnx")
     copy_licence("Apache-2.0.txt", folder)
     voices.check(folder / "network.onnx")
     return Part("campplus-zh-en-advanced", "CAM++, by 3D-Speaker (Alibaba)", "Apache-2.0", SETTINGS)

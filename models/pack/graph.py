@@ -1,5 +1,6 @@
 """A short way to write, edit, run and save ONNX graphs."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -27,14 +28,14 @@ MIN_MAPPED_BYTES = 16384
 class Graph:
     """Collects nodes. An operator that ONNX Runtime adds to the standard is spelled `ort.Name`."""
 
-    def __init__(self, prefix: str = "own") -> None:
+    def __init__(self) -> None:
         self.proto = onnx.GraphProto(name="earwitness")
-        self._prefix = prefix
+        self._constants: dict[object, str] = {}
         self._count = 0
 
     def _fresh_name(self) -> str:
         self._count += 1
-        return f"{self._prefix}{self._count}"
+        return f"own{self._count}"
 
     def input(self, name: str, kind: int, shape: Sequence[int | str]) -> str:
         self.proto.input.append(helper.make_tensor_value_info(name, kind, shape))
@@ -50,9 +51,12 @@ class Graph:
         array = np.asarray(value)
         if array.dtype == np.float64:
             array = array.astype(np.float32)
-        name = self._fresh_name()
-        self.proto.initializer.append(numpy_helper.from_array(array, name))
-        return name
+        # Equal constants are stored once: a tied table, and the many small axes and shapes.
+        key = (array.dtype.str, array.shape, hashlib.sha256(array.tobytes()).digest())
+        if key not in self._constants:
+            self._constants[key] = self._fresh_name()
+            self.proto.initializer.append(numpy_helper.from_array(array, self._constants[key]))
+        return self._constants[key]
 
     def multi(self, kind: str, count: int, *inputs: Operand, **attributes: object) -> list[str]:
         """Adds a node with `count` outputs, and returns their names."""

@@ -1,7 +1,7 @@
 """Words: Moonshine tiny.
 
 Its makers publish ONNX Runtime's `.ort` files, which cannot be edited. This reads their weights
-and writes the network again with fused attention, int8 convolutions and English tokens only.
+and writes the network again with fused attention and English tokens only.
 """
 
 import importlib
@@ -15,7 +15,7 @@ from onnx import helper
 
 from models.pack import clips, tokens
 from models.pack.graph import Array, Graph
-from models.pack.linear import Int8Linear, Linear
+from models.pack.linear import Int8Linear, Linear, float_linear
 from models.pack.part import Part, expect
 from models.pack.transcriber import HEADS, Transcriber, transcribe
 
@@ -102,35 +102,53 @@ class Moonshine(Transcriber):
         weights["decoder.embed_tokens.weight"] = weights["decoder.embed_tokens.weight"][kept]
         weights["logits.weight"] = weights["proj_out.weight"][kept]
         self.int8 = Int8Linear(steps={"logits": self._steps["proj_out"][kept]})
-        self._rotations: dict[Graph, list[str]] = {}
         super().__init__(weights, ["", "", *(spellings[i] for i in english)])
 
     def dense(self, g: Graph, linear: Linear, x: str, *names: str) -> str:
         self.int8.steps[names[0]] = np.concatenate([self._steps[name] for name in names])
         return super().dense(g, linear, x, *names)
 
-    def frames(self, g: Graph, linear: Linear, samples: str) -> str:
+    def frames(self, g: Graph, linear: Linear, samples: str) -> tuple[str, None]:
         # The first convolution has 127 taps and a stride of 64: two blocks, less one sample.
         padded = g("Pad", samples, [0, 1])
         whole = g("Mul", g("Div", g("Shape", padded), 64), 64)
         blocks = g("Reshape", g("Slice", padded, [0], whole), [-1, 64])
         kernel = np.pad(self.weights["encoder.conv1.weight"][:, 0], ((0, 0), (0, 1))).T
         x = g("Tanh", g("MatMul", g("Reshape", g.windows(blocks, 2, 1), [-1, 128]), kernel))
-        one, zero = np.ones(1), np.zeros(1)
-        x = g("InstanceNormalization", g("Reshape", x, [1, 1, -1]), one, zero)
+        x = self._normalised_convolution(g, linear, x)
+        # Its input has outliers 60 times the usual size; int8 here adds half to accented errors.
+        x = self.convolve(g, float_linear, x, "encoder.conv3", stride=2)
+        return g("Unsqueeze", x, [0]), None
+
+    def _normalised_convolution(self, g: Graph, linear: Linear, x: str) -> str:
+        """Group normalisation and the second convolution.
+
+        Quiet frames would vanish in int8. So each is raised to full scale for the product, and the
+        normalisation's offsets are added after it.
+        """
         scale, shift = (self.weights[f"encoder.onnx::{n}"].T for n in ("Mul_2080", "Add_2081"))
-        x = g("Add", g("Mul", g("Reshape", x, [-1, kernel.shape[1]]), scale), shift)
-        x = self.convolve(g, linear, x, "encoder.conv2", stride=3)
-        return g("Unsqueeze", self.convolve(g, linear, x, "encoder.conv3", stride=2), [0])
+        kernel = self.weights["encoder.conv2.weight"]
+        matrix, summed = kernel.transpose(2, 1, 0).reshape(-1, len(kernel)), kernel.sum(2).T
+        flat = g("Reshape", x, [1, 1, -1])
+        mean = g("GlobalAveragePool", flat)
+        variance = g("Sub", g("GlobalAveragePool", g("Mul", flat, flat)), g("Mul", mean, mean))
+        gain = g("Reshape", g("Pow", g("Add", variance, 1e-5), -0.5), [1])
+        offset = g("Mul", g("Mul", g("Reshape", mean, [1]), gain), scale @ summed)
+        offset = g("Sub", shift @ summed + self.weights["encoder.conv2.bias"], offset)
+
+        x = g("Mul", x, scale)
+        peaks = g.windows(g("ReduceMax", g("Abs", x), axes=[1], keepdims=0), 7, 3)
+        peaks = g("Add", g("ReduceMax", peaks, axes=[1]), 1e-9)
+        patches = g("Mul", g("Flatten", g.windows(x, 7, 3)), g("Reciprocal", peaks))
+        y = g("Mul", linear(g, "encoder.conv2", patches, matrix, None), g("Mul", peaks, gain))
+        return g("ort.Gelu", g("Add", y, offset))
 
     def place_heads(self, g: Graph, x: str, positions: str) -> str:
-        if g not in self._rotations:
-            speeds = 10000.0 ** -(np.arange(0, ROTARY_SIZE, 2) / ROTARY_SIZE)
-            angles = np.outer(np.arange(MAX_POSITIONS), speeds)
-            self._rotations[g] = [g.constant(np.cos(angles)), g.constant(np.sin(angles))]
+        speeds = 10000.0 ** -(np.arange(0, ROTARY_SIZE, 2) / ROTARY_SIZE)
+        angles = np.outer(np.arange(MAX_POSITIONS), speeds)
         return g(
             "ort.RotaryEmbedding",
-            *(x, positions, *self._rotations[g]),
+            *(x, positions, np.cos(angles), np.sin(angles)),
             interleaved=1,
             num_heads=HEADS,
             rotary_embedding_dim=ROTARY_SIZE,

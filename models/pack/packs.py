@@ -11,6 +11,8 @@ from models.pack import (
     silero,
     spectral,
     text,
+    whisper,
+    whisper_low_bit,
     yamnet,
 )
 from models.pack.sources import RefusedError, say
@@ -32,6 +34,8 @@ COPIES: dict[str, Recipe] = {
 }
 SECOND_OPINIONS: dict[str, dict[str, Recipe]] = {
     "none": {},
+    "int8": {"second_recognizer": whisper.build_int8},
+    "low-bit": {"second_recognizer": whisper_low_bit.build},
 }
 BASIC_NOTICE = (
     "The basic model pack tells voices apart less well than the standard one, and knows only the "

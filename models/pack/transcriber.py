@@ -3,7 +3,7 @@
 The encoder takes samples and returns the decoder's state: each layer's empty caches, then what
 the decoder reads of the audio. The decoder takes tokens and that state, and returns the next
 token's log probabilities and the longer caches. Token 0 ends a transcript, and the tokens from 1
-up are the prompt.
+up are the prompt. The one after those may mean that there is no speech.
 """
 
 from abc import ABC, abstractmethod
@@ -19,6 +19,20 @@ LAYERS = 6
 HEADS = 8
 
 
+def _for_each_query(g: Graph, frame_bias: str | None, queries: str) -> list[str | None]:
+    """The inputs of MultiHeadAttention that follow its values."""
+    if frame_bias is None:
+        return []
+    shape = g("Concat", [1], g("Shape", queries, end=2), [1], axis=0)
+    return [None, None, g("Expand", frame_bias, shape)]
+
+
+def _finished(g: Graph) -> onnx.ModelProto:
+    # Any observed inputs go last, so that they do not move the other outputs.
+    g.proto.output.sort(key=lambda value: value.name.startswith("input:"))
+    return g.model()
+
+
 class Transcriber(ABC):
     """Weights are named as in the Transformers library, less the leading `model.`."""
 
@@ -27,6 +41,7 @@ class Transcriber(ABC):
     audio_norm: str
     attention_output: str
     decoder_norm: str
+    has_frame_bias = False
 
     def __init__(self, weights: dict[str, Array], spellings: list[str]) -> None:
         self.weights = weights
@@ -35,8 +50,8 @@ class Transcriber(ABC):
         self.head_size = self.table.shape[1] // HEADS
 
     @abstractmethod
-    def frames(self, g: Graph, linear: Linear, samples: str) -> str:
-        """The encoder's first states: [1, frames, width]."""
+    def frames(self, g: Graph, linear: Linear, samples: str) -> tuple[str, str | None]:
+        """The encoder's first states [1, frames, width], and any bias on attention to each."""
 
     @abstractmethod
     def feed_forward(self, g: Graph, linear: Linear, x: str, layer: str) -> str:
@@ -88,12 +103,13 @@ class Transcriber(ABC):
         g = Graph()
         for index in range(2 * LAYERS):
             g.output(f"cache{index}", np.zeros((1, HEADS, 0, self.head_size), np.float32))
-        x = self.frames(g, linear, g.input("samples", FLOAT, ["samples"]))
+        x, frame_bias = self.frames(g, linear, g.input("samples", FLOAT, ["samples"]))
+        bias = _for_each_query(g, frame_bias, x)
         positions = g("Unsqueeze", g("Range", 0, g.size(x, 1), 1), [0])
         for index in range(LAYERS):
             layer = f"encoder.layers.{index}"
             heads = self._heads(g, linear, x, layer, positions)
-            attended = g("ort.MultiHeadAttention", *heads, num_heads=HEADS)
+            attended = g("ort.MultiHeadAttention", *heads, *bias, num_heads=HEADS)
             x = self._add_attended(g, linear, x, attended, f"{layer}.self_attn")
             x = g("Add", x, self.feed_forward(g, linear, x, layer))
         x = self.norm(g, x, "encoder.layer_norm")
@@ -102,15 +118,19 @@ class Transcriber(ABC):
         for index, part in enumerate(parts):
             by_head = g("Reshape", part, [1, -1, HEADS, self.head_size])
             g.output(f"audio{index}", g("Transpose", by_head, perm=[0, 2, 1, 3]))
-        return g.model()
+        if frame_bias:
+            g.output("frame_bias", frame_bias)
+        return _finished(g)
 
-    def decoder(self, linear: Linear) -> onnx.ModelProto:
+    def decoder(self, linear: Linear, every_token: bool = False) -> onnx.ModelProto:
         g = Graph()
         tokens = g.input("tokens", INT64, [1, "tokens"])
         caches, audio = (
             [g.input(f"{kind}{i}", FLOAT, [1, HEADS, kind, self.head_size]) for i in range(12)]
             for kind in ("cache", "audio")
         )
+        frame_bias = g.input("frame_bias", FLOAT, ["audio"]) if self.has_frame_bias else None
+        bias = _for_each_query(g, frame_bias, tokens)
         past = g.size(caches[0], 2)
         positions = g("Unsqueeze", g("Range", past, g("Add", past, g.size(tokens, 1)), 1), [0])
         x, to_logits = self.vocabulary(g, linear, tokens)
@@ -126,17 +146,18 @@ class Transcriber(ABC):
             x = self._add_attended(g, linear, x, attended, f"{layer}.self_attn")
             query = self.norm(g, x, f"{layer}.{self.audio_norm}")
             query = self.dense(g, linear, query, f"{layer}.encoder_attn.q_proj")
-            attended = g("ort.MultiHeadAttention", query, *audio[own], num_heads=HEADS)
+            attended = g("ort.MultiHeadAttention", query, *audio[own], *bias, num_heads=HEADS)
             x = self._add_attended(g, linear, x, attended, f"{layer}.encoder_attn")
             x = g("Add", x, self.feed_forward(g, linear, x, layer))
         x = self.norm(g, x, self.decoder_norm)
         logits = to_logits(g, "logits", x, self.weights["logits.weight"].T, None)
-        g.output("next", g("LogSoftmax", g("Slice", logits, [-1], [LAST], [1])))
+        g.output(
+            "next",
+            g("LogSoftmax", logits if every_token else g("Slice", logits, [-1], [LAST], [1])),
+        )
         for index, name in enumerate(longer):
             g.output(f"longer{index}", name)
-        # Any observed inputs go last, so that they do not move the other outputs.
-        g.proto.output.sort(key=lambda value: value.name.startswith("input:"))
-        return g.model()
+        return _finished(g)
 
     def save(self, linear: Linear, folder: Path) -> None:
         save(self.encoder(linear), folder / "encoder.onnx")

@@ -1,0 +1,1 @@
+earwitness_test(models earwitness_models PkgConfig::sndfile)

@@ -1,0 +1,105 @@
+#include <string>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "models/byte_pairs.h"
+#include "models/word_piece.h"
+#include "tests/models/fixtures.h"
+#include "tests/support/testing.h"
+
+namespace earwitness {
+namespace {
+
+using testing::Dot;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using testing::TestModels;
+
+std::string Ids(const std::vector<TextToken>& tokens) {
+  return absl::StrJoin(tokens, " ", [](std::string* out, const TextToken& token) {
+    absl::StrAppend(out, token.id);
+  });
+}
+
+// pack/test_text.py holds tokens.tsv to Hugging Face's tokenisers.
+TEST(Tokenizers, MatchTheReferenceLibrary) {
+  ASSERT_OK_AND_ASSIGN(const Pack pack, Pack::Open(testing::TestModelsPath()));
+  ASSERT_OK_AND_ASSIGN(const auto pieces, WordPiece::Load(pack, ModelRole::kTextEncoder));
+  ASSERT_OK_AND_ASSIGN(const auto pairs, BytePairs::Load(pack, ModelRole::kReader));
+  const std::vector<std::string> lines = absl::StrSplit(
+      testing::ReadFile(testing::SourcePath("tests/models/tokens.tsv")), '\n', absl::SkipEmpty());
+  ASSERT_GT(lines.size(), 10);
+  for (const std::string& line : lines) {
+    const std::vector<std::string> fields = absl::StrSplit(line, '\t');
+    std::string text;
+    ASSERT_TRUE(absl::CUnescape(fields.at(0), &text));
+    EXPECT_EQ(Ids(pieces->Tokenize(text, 512)), fields.at(1)) << fields[0];
+    EXPECT_EQ(Ids(pairs->Tokenize(text, 512)), fields.at(2)) << fields[0];
+  }
+}
+
+TEST(TextEncoder, PutsLikeMeaningsNear) {
+  const TextEncoder& encoder = TestModels().text_encoder();
+  ASSERT_OK_AND_ASSIGN(const auto boat, encoder.Embed("Where do we keep the boat?"));
+  ASSERT_OK_AND_ASSIGN(const auto canoe, encoder.Embed("The canoe is stored behind the garage."));
+  ASSERT_OK_AND_ASSIGN(const auto soup, encoder.Embed("The soup needs more pepper."));
+  EXPECT_EQ(boat.size(), encoder.dimension());
+  EXPECT_NEAR(Dot(boat, boat), 1, 1e-4);
+  EXPECT_GT(Dot(boat, canoe), Dot(boat, soup) + 0.25);
+}
+
+TEST(TextEncoder, GivesEachTokenItsBytes) {
+  const std::string text = "Zoë’s  café, unhummable";
+  ASSERT_OK_AND_ASSIGN(const auto encoding, TestModels().text_encoder().Encode(text));
+  std::vector<std::string> pieces;
+  for (const TextEncoder::TokenVector& token : encoding.tokens) {
+    pieces.push_back(text.substr(token.begin, token.end - token.begin));
+    EXPECT_EQ(token.vector.size(), encoding.pooled.size());
+  }
+  EXPECT_THAT(pieces, ElementsAre("Zoë", "’", "s", "café", ",", "un", "hum", "mable"));
+}
+
+TEST(Reranker, ScoresTheAnsweringPassageHigher) {
+  const Reranker& reranker = TestModels().reranker();
+  const std::string_view query = "When is the trombone lesson?";
+  EXPECT_GT(reranker.Score(query, "My trombone lesson is on Wednesday.").value(), 3);
+  EXPECT_LT(reranker.Score(query, "The soup needs more pepper.").value(), -5);
+}
+
+std::string BestAnswer(std::string_view question, std::string_view passage) {
+  const Reader::Span span = TestModels().reader().Read(question, passage, 1).value().at(0);
+  return std::string(passage.substr(span.begin, span.end - span.begin));
+}
+
+TEST(Reader, FindsWholeWords) {
+  EXPECT_EQ(BestAnswer("Who won?", "Naïve as ever, Zoë Okonkwo won the race."), "Zoë Okonkwo");
+  EXPECT_EQ(BestAnswer("How much was the book?", "I paid $12.50 for the book."), "$12.50");
+}
+
+TEST(Reader, RanksSpansAndSaysHowFarEachBeatsNoAnswer) {
+  const Reader& reader = TestModels().reader();
+  const std::string_view passage = "The canoe is stored behind the garage.";
+  ASSERT_OK_AND_ASSIGN(const auto spans, reader.Read("Where is the canoe stored?", passage, 3));
+  ASSERT_EQ(spans.size(), 3);
+  EXPECT_GT(spans[0].margin, 0);
+  EXPECT_GE(spans[0].score, spans[1].score);
+  EXPECT_GE(spans[1].score, spans[2].score);
+  EXPECT_LT(reader.Read("Who baked the cake?", passage, 1).value().at(0).margin, -5);
+  EXPECT_THAT(reader.Read("Where?", " ... ", 3).value(), IsEmpty());
+}
+
+TEST(TextModels, TakeAnyBytesAtAnyLength) {
+  const Models& models = TestModels();
+  for (const std::string& text : {std::string(), std::string("\xff\xc3 a\0b\xe2\x82", 8),
+                                  std::string(100'000, 'x') + " end"}) {
+    EXPECT_OK(models.text_encoder().Embed(text));
+    EXPECT_OK(models.reranker().Score(text, text));
+    EXPECT_OK(models.reader().Read(text, text, 2));
+  }
+  EXPECT_EQ(models.text_encoder().Encode(std::string(5000, '!')).value().tokens.size(),
+            TextEncoder::kMaxTokens - 2);
+}
+
+}  // namespace
+}  // namespace earwitness
