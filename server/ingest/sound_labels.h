@@ -7,6 +7,7 @@
 #include "absl/types/span.h"
 #include "earwitness/stored/stored.pb.h"
 #include "models/sound_tagger.h"
+#include "server/ingest/sound_frames.h"
 #include "server/ingest/sound_taught.h"
 
 namespace earwitness {
@@ -19,26 +20,42 @@ struct HeardSounds {
   stored::Embedding embedding;
 };
 
+// One way of listening to a stretch. The evidence of several adds up.
+struct SoundView {
+  absl::Span<const SoundFrame> frames;
+  float weight = 1;
+  // Speech fills its frames, so their embeddings say little of other sounds.
+  bool holds_speech = false;
+};
+
 // Turns the tagger's frames into the labels of server/sounds and of taught sounds. Thread-safe.
 class SoundLabeler {
  public:
-  // `tagger` must outlive the labeler. A label needs a score of `threshold`.
+  // `tagger` must outlive the labeler. A label needs a score above `threshold`.
   SoundLabeler(const SoundTagger& tagger, float threshold);
 
-  // Labels the frames of one stretch.
-  HeardSounds Label(absl::Span<const SoundTagger::Frame> frames, const TaughtSounds& taught) const;
+  HeardSounds Label(absl::Span<const SoundView> views, const TaughtSounds& taught) const;
 
   // Whether one frame hints at any label, and so may begin or prolong an event.
-  bool Hints(const SoundTagger::Frame& frame, const TaughtSounds& taught) const;
+  bool Hints(const SoundFrame& frame, const TaughtSounds& taught) const;
 
  private:
-  // One score for each of `SoundKinds()`.
-  std::vector<float> ScoreKinds(absl::Span<const SoundTagger::Frame> frames) const;
+  // One of the tagger's classes, and how far it speaks for a kind.
+  struct Clue {
+    size_t position;
+    float weight;
+  };
+  struct Candidate;
+
+  std::vector<Candidate> KnownCandidates(absl::Span<const SoundView> views) const;
+  std::vector<Candidate> Candidates(absl::Span<const SoundView> views,
+                                    const stored::Embedding& embedding,
+                                    const TaughtSounds& taught) const;
 
   const SoundTagger& tagger_;
   const float threshold_;
-  // For each of `SoundKinds()`, its positions among the tagger's labels.
-  std::vector<std::vector<size_t>> classes_;
+  // For each of `SoundKinds()`.
+  std::vector<std::vector<Clue>> clues_;
 };
 
 }  // namespace earwitness

@@ -30,7 +30,7 @@ struct SoundEvent {
 class SoundListener {
  public:
   // The score that a label needs. See docs/accuracy.md for what it finds and what it invents.
-  static constexpr float kDefaultThreshold = 0.25F;
+  static constexpr float kDefaultThreshold = 0.5F;
 
   // `tagger` must outlive the listener. With a `threshold` of 0, the best three labels are given.
   explicit SoundListener(const SoundTagger& tagger, float threshold = kDefaultThreshold);
@@ -57,8 +57,8 @@ class SoundListener {
   int64_t settled() const;
 
  private:
-  class State;
-  const std::unique_ptr<State> state_;
+  class Impl;
+  const std::unique_ptr<Impl> impl_;
 };
 
 // The embedding of an example clip, to compare with those of records.

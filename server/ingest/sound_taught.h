@@ -18,12 +18,8 @@ class SpaceIndex;
 absl::Status TeachSound(const SoundTagger& tagger, absl::Span<const float> clip,
                         stored::TaughtSound& sound);
 
-// From 0 to 1: how surely some frames, at least one, hold a taught sound.
-float TaughtScore(const SoundTagger& tagger, const stored::TaughtSound& sound,
-                  absl::Span<const SoundTagger::Frame> frames);
-
-// The direction of some frames, at least one, taken together.
-std::vector<float> MeanEmbedding(absl::Span<const SoundTagger::Frame> frames);
+// The cosine of `heard` with the nearest of the sound's examples; 0 for those of another model.
+float Likeness(const stored::TaughtSound& sound, const stored::Embedding& heard);
 
 // A copy of a space's taught sounds, for use once its view is released.
 class TaughtSounds {

@@ -23,20 +23,25 @@ constexpr auto kSenses = std::to_array<Sense>({
     {kLabels, "whispering",
      "whispering|whisper|whispers|whispered|hushed|quietly|softly|murmur|murmured|murmuring|"
      "low voice|quiet voice|soft voice|under my breath|under his breath|under her breath|"
-     "under their breath|voice down"},
+     "under their breath|voice down|hush|whispery|quiet|mumble|mumbled|mumbling|"
+     "mutter|muttered|muttering|lowered my voice|lowered his voice|lowered her voice|"
+     "lowered their voice"},
     {kLabels, "shouting",
      "shouting|shout|shouts|shouted|yell|yells|yelled|yelling|holler|hollered|hollering|bellow|"
      "bellowed|bellowing|loud|loudly|raised voice|raised voices|raise my voice|raise his voice|"
      "raise her voice|raise their voice|raised my voice|raised his voice|raised her voice|"
-     "raised their voice|raising my voice|raising his voice|raising her voice|raising their voice"},
+     "raised their voice|raising my voice|raising his voice|raising her voice|raising their voice|"
+     "scream|screams|screamed|screaming|roared|top of my voice|top of his voice|top of her voice|"
+     "top of their voice"},
     {kLabels, "fast",
      "fast|faster|quick|quickly|rapid|rapidly|rushed|rushing|hurried|hurriedly|hurrying|hasty|"
-     "hastily|gabbled|gabbling|in a rush|in a hurry"},
+     "hastily|gabbled|gabbling|in a rush|in a hurry|rush|speedy|rattled off|rattling off|"
+     "mile a minute|top speed|breakneck|nineteen to the dozen"},
     {kLabels, "slow", "slow|slowly|slower|drawl|drawled|drawling|drawn out|unhurried"},
     {kLabels, "hesitant",
      "hesitant|hesitantly|hesitate|hesitates|hesitated|hesitating|hesitation|halting|haltingly|"
      "faltered|faltering|unsure|uncertain|uncertainly|tentative|tentatively|stammered|stammering|"
-     "pausing"},
+     "pausing|stammer|stutter|stuttered|stuttering|stumbling|dithering|umming"},
     {kLabels, "angry",
      "angry|angrily|angrier|anger|mad|cross|crossly|furious|furiously|annoyed|irritated|irritable|"
      "irate|livid|frustrated|grumpy|snappy|snapped|heated"},
