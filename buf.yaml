@@ -8,3 +8,7 @@ modules:
       use: [STANDARD]
       # The store carries its own format version.
       except: [PACKAGE_VERSION_SUFFIX]
+  - path: server/rpc/proto
+    lint:
+      use: [STANDARD]
+      except: [PACKAGE_VERSION_SUFFIX]

@@ -1,0 +1,158 @@
+#include "earwitness/v1/admin.grpc.pb.h"
+#include "models/models.h"
+#include "server/control/export.h"
+#include "server/control/spaces.h"
+#include "server/rpc/call.h"
+#include "server/rpc/export_call.h"
+#include "server/rpc/services.h"
+#include "server/rpc/status.h"
+#include "server/rpc/tokens.h"
+
+namespace earwitness {
+namespace {
+
+using grpc::ServerContext;
+
+class AdminService final : public v1::AdminService::Service {
+ public:
+  explicit AdminService(Core& core) : core_(core) {}
+
+  grpc::Status GetStatus(ServerContext* context, const v1::GetStatusRequest* request,
+                         v1::GetStatusResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      *response = call.caller().IsOperator() ? ReportLoad(core_) : ReportSetup(core_);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status CreateSpace(ServerContext* context, const v1::CreateSpaceRequest* request,
+                           v1::CreateSpaceResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      RETURN_IF_ERROR(earwitness::CreateSpace(core_.store, request->space(), call.caller().IsOperator()));
+      return Reply(Describe(request->space().name()), response->mutable_space());
+    });
+  }
+
+  grpc::Status GetSpace(ServerContext* context, const v1::GetSpaceRequest* request,
+                        v1::GetSpaceResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call&) {
+      return Reply(Describe(request->space()), response->mutable_space());
+    });
+  }
+
+  grpc::Status ListSpaces(ServerContext* context, const v1::ListSpacesRequest* request,
+                          v1::ListSpacesResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      const auto covered = [&](std::string_view space) { return call.caller().Covers(space); };
+      return Reply(earwitness::ListSpaces(core_.store, *request, covered), response);
+    });
+  }
+
+  grpc::Status UpdateSpace(ServerContext* context, const v1::UpdateSpaceRequest* request,
+                           v1::UpdateSpaceResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      RETURN_IF_ERROR(earwitness::UpdateSpace(core_.store, *request, call.caller().IsOperator()));
+      return Reply(Describe(request->space().name()), response->mutable_space());
+    });
+  }
+
+  grpc::Status DeleteSpace(ServerContext* context, const v1::DeleteSpaceRequest* request,
+                           v1::DeleteSpaceResponse* /*response*/) override {
+    return Serve(core_, *context, *request, [&](const Call&) {
+      RETURN_IF_ERROR(core_.store.Delete(request->space()));
+      core_.streams.OnForgotten(request->space());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status TeachSound(ServerContext* context, const v1::TeachSoundRequest* request,
+                          v1::TeachSoundResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      return call.AsIngest([&]() -> absl::StatusOr<bool> {
+        ASSIGN_OR_RETURN(*response->mutable_sound(),
+                         core_.ingest.Teach(request->space(), request->time_zone(), request->name(), request->clips()));
+        return false;
+      });
+    });
+  }
+
+  grpc::Status DeleteSound(ServerContext* context, const v1::DeleteSoundRequest* request,
+                           v1::DeleteSoundResponse* /*response*/) override {
+    return Serve(core_, *context, *request,
+                 [&](const Call&) { return earwitness::DeleteSound(core_.store, *request); });
+  }
+
+  grpc::Status CreateToken(ServerContext* context, const v1::CreateTokenRequest* request,
+                           v1::CreateTokenResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      ASSIGN_OR_RETURN(*response, earwitness::CreateToken(core_.store, call.caller(), request->token()));
+      // The first token shuts out the streams that came in without one.
+      core_.streams.OnRevoked(0);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ListTokens(ServerContext* context, const v1::ListTokensRequest* request,
+                          v1::ListTokensResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      return Reply(earwitness::ListTokens(core_.store, call.caller(), *request), response);
+    });
+  }
+
+  grpc::Status RevokeToken(ServerContext* context, const v1::RevokeTokenRequest* request,
+                           v1::RevokeTokenResponse* /*response*/) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      RETURN_IF_ERROR(earwitness::RevokeToken(core_.store, call.caller(), request->id()));
+      core_.streams.OnRevoked(ParseId(request->id()));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Export(ServerContext* context, const v1::ExportRequest* request,
+                      grpc::ServerWriter<v1::ExportResponse>* writer) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      return StreamExport(core_, *context, call.caller(), *request, *writer);
+    });
+  }
+
+  grpc::Status Restore(ServerContext* context, const v1::RestoreRequest* request,
+                       v1::RestoreResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      return call.AsIngest([&]() -> absl::StatusOr<bool> {
+        ASSIGN_OR_RETURN(*response, earwitness::Restore(core_.store, *request));
+        return false;
+      });
+    });
+  }
+
+  grpc::Status Purge(ServerContext* context, const v1::PurgeRequest* request,
+                     v1::PurgeResponse* /*response*/) override {
+    return Serve(core_, *context, *request, [&](const Call&) { return core_.store.Purge(); });
+  }
+
+  grpc::Status Backup(ServerContext* context, const v1::BackupRequest* request,
+                      v1::BackupResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call&) {
+      ASSIGN_OR_RETURN(const int64_t bytes, core_.store.Backup(request->directory()));
+      response->set_size_bytes(bytes);
+      return absl::OkStatus();
+    });
+  }
+
+ private:
+  absl::StatusOr<v1::Space> Describe(std::string_view name) const {
+    ASSIGN_OR_RETURN(const std::shared_ptr<Space> space, core_.store.Find(name));
+    ASSIGN_OR_RETURN(const SpaceView view, space->Read());
+    return RenderSpace(*view, core_.models.sound_tagger().model_id());
+  }
+
+  Core& core_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeAdminService(Core& core) {
+  return std::make_unique<AdminService>(core);
+}
+
+}  // namespace earwitness

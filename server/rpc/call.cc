@@ -1,0 +1,124 @@
+#include "server/rpc/call.h"
+
+#include <spdlog/spdlog.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "base/proto_time.h"
+#include "earwitness/rpc/errors.pb.h"
+#include "earwitness/v1/space.pb.h"
+#include "server/rpc/tokens.h"
+#include "utf8_range.h"
+
+namespace earwitness {
+namespace {
+
+// gRPC drops a status that outgrows the client's limit on metadata.
+constexpr size_t kLongestMessageBytes = 1024;
+
+std::string SpaceOf(const google::protobuf::Message& request) {
+  const auto* field = request.GetDescriptor()->FindFieldByName("space");
+  if (field == nullptr) return "";
+  const auto& reflection = *request.GetReflection();
+  if (field->message_type() == nullptr) return reflection.GetString(request, field);
+  return google::protobuf::DownCastMessage<v1::Space>(reflection.GetMessage(request, field)).name();
+}
+
+void AddDetail(rpc::Status& status, const google::protobuf::Message& detail) {
+  google::protobuf::Any& any = *status.add_details();
+  any.set_type_url(absl::StrCat("type.googleapis.com/google.rpc.", detail.GetDescriptor()->name()));
+  any.set_value(detail.SerializeAsString());
+}
+
+grpc::Status WithDetails(const absl::Status& status) {
+  // Messages quote a bounded part of their input, which may end within a character.
+  std::string message(status.message().substr(0, kLongestMessageBytes));
+  for (size_t valid = 0; (valid = utf8_range_ValidPrefix(message.data(), message.size())) < message.size();) {
+    message[valid] = '?';
+  }
+  rpc::Status rich;
+  rich.set_code(status.raw_code());
+  rich.set_message(message);
+  rpc::ErrorInfo info;
+  info.set_domain("earwitness");
+  info.set_reason(IsOverloaded(status) ? "OVERLOADED" : absl::StatusCodeToString(status.code()));
+  AddDetail(rich, info);
+  if (IsOverloaded(status)) {
+    rpc::RetryInfo retry;
+    *retry.mutable_retry_delay() = ToProto(absl::Milliseconds(500));
+    AddDetail(rich, retry);
+  }
+  return {static_cast<grpc::StatusCode>(status.code()), message, rich.SerializeAsString()};
+}
+
+}  // namespace
+
+absl::StatusOr<Caller> Identify(Core& core, const grpc::ServerContextBase& context) {
+  const auto found = context.client_metadata().find("authorization");
+  if (found == context.client_metadata().end()) return Authenticate(core.store, "");
+  return Authenticate(core.store, {found->second.data(), found->second.size()});
+}
+
+absl::Status Admit(Core& core, const Caller& caller, std::string_view method,
+                   std::string_view space) {
+  RETURN_IF_ERROR(caller.Authorize(method, space));
+  if (core.stopping) return absl::UnavailableError("the daemon is stopping");
+  if (!space.empty()) RETURN_IF_ERROR(CheckSpaceName(space));
+  // A call with no space counts against its token, under a key that no space can have.
+  return core.rate_limiter.Admit(space.empty() ? absl::StrCat("#", caller.token_id()) : space,
+                                 SystemClocks().Steady());
+}
+
+grpc::Status Conclude(Core& core, std::string_view method, absl::Duration started,
+                      const absl::Status& status) {
+  core.metrics.CountCall(method, status.code(), SystemClocks().Steady() - started);
+  if (status.ok()) return grpc::Status::OK;
+  if (IsOverloaded(status)) ++core.shed_calls;
+  // Only the daemon's own faults are logged whole: other messages may quote what a client sent.
+  if (absl::IsInternal(status) || absl::IsDataLoss(status)) {
+    spdlog::error("{} failed: {}", method, status.ToString());
+  } else {
+    spdlog::debug("{} ended with {}", method, absl::StatusCodeToString(status.code()));
+  }
+  return WithDetails(status);
+}
+
+absl::Status Call::CheckWanted() const {
+  return context_.IsCancelled() ? absl::CancelledError("the client has gone") : absl::OkStatus();
+}
+
+absl::Status Call::AsQuestion(absl::FunctionRef<absl::Status()> task) const {
+  ASSIGN_OR_RETURN(const Quota::Slot slot, core_.question_quota.Acquire(space_));
+  absl::Status status;
+  core_.question_workers.Run(space_, [&] {
+    status = CheckWanted();
+    if (status.ok()) status = task();
+  });
+  return status;
+}
+
+absl::Status Call::AsIngest(absl::FunctionRef<absl::StatusOr<bool>()> step) const {
+  ASSIGN_OR_RETURN(const Quota::Slot slot, core_.ingest_quota.Acquire(space_));
+  absl::StatusOr<bool> more = true;
+  while (more.value_or(false)) {
+    RETURN_IF_ERROR(CheckWanted());
+    core_.ingest_workers.Run(space_, [&] { more = step(); });
+  }
+  return more.status();
+}
+
+grpc::Status Serve(Core& core, const grpc::ServerContext& context,
+                   const google::protobuf::Message& request,
+                   absl::FunctionRef<absl::Status(const Call&)> handle) {
+  const absl::Duration started = SystemClocks().Steady();
+  const std::string_view method = absl::StripSuffix(request.GetDescriptor()->name(), "Request");
+  const auto run = [&]() -> absl::Status {
+    const std::string space = SpaceOf(request);
+    ASSIGN_OR_RETURN(Caller caller, Identify(core, context));
+    RETURN_IF_ERROR(Admit(core, caller, method, space));
+    return handle(Call(core, context, std::move(caller), space));
+  };
+  return Conclude(core, method, started, run());
+}
+
+}  // namespace earwitness

@@ -1,0 +1,60 @@
+#include "server/rpc/export_call.h"
+
+#include "server/control/export.h"
+
+namespace earwitness {
+namespace {
+
+class OpenExport : public OpenStream {
+ public:
+  OpenExport(grpc::ServerContext& context, std::string space, uint64_t token_id, absl::Duration patience)
+      : space_(std::move(space)), token_id_(token_id), patience_(patience), context_(&context) {}
+
+  void OnShutdown() override { CancelIf(true); }
+  void OnRevoked(uint64_t token_id) override { CancelIf(token_id == token_id_); }
+  void OnForgotten(std::string_view space) override { CancelIf(space == space_); }
+  void OnTick(absl::Duration now) override { CancelIf(now - absl::Seconds(active_at_s_.load()) > patience_); }
+
+  void Touch() { active_at_s_ = absl::ToDoubleSeconds(SystemClocks().Steady()); }
+  // Call before the context ends.
+  void Close() {
+    const absl::MutexLock lock(mutex_);
+    context_ = nullptr;
+  }
+
+ private:
+  void CancelIf(bool cancel) {
+    const absl::MutexLock lock(mutex_);
+    if (cancel && context_ != nullptr) context_->TryCancel();
+  }
+
+  const std::string space_;
+  const uint64_t token_id_;
+  const absl::Duration patience_;
+  std::atomic<double> active_at_s_ = absl::ToDoubleSeconds(SystemClocks().Steady());
+
+  absl::Mutex mutex_;
+  grpc::ServerContext* context_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace
+
+absl::Status StreamExport(Core& core, grpc::ServerContext& context, const Caller& caller,
+                          const v1::ExportRequest& request,
+                          grpc::ServerWriter<v1::ExportResponse>& writer) {
+  ASSIGN_OR_RETURN(const Quota::Slot slot, core.stream_quota.Acquire(request.space()));
+  const auto open = std::make_shared<OpenExport>(context, request.space(), caller.token_id(),
+                                                 core.settings.idle_timeout);
+  core.streams.Add(open);
+  absl::Status status = Export(core.store, core.models, request, [&](v1::ExportItem item) {
+    open->Touch();
+    v1::ExportResponse response;
+    *response.mutable_item() = std::move(item);
+    return writer.Write(response);
+  });
+  open->Close();
+  core.streams.Remove(open.get());
+  return status;
+}
+
+}  // namespace earwitness

@@ -1,0 +1,154 @@
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+#include "earwitness/v1/memory.grpc.pb.h"
+#include "models/models.h"
+#include "server/control/forget.h"
+#include "server/control/records.h"
+#include "server/recall/recall.h"
+#include "server/rpc/call.h"
+#include "server/rpc/listen_call.h"
+#include "server/rpc/services.h"
+#include "server/speakers/identify.h"
+
+namespace earwitness {
+namespace {
+
+using grpc::ServerContext;
+
+class MemoryService final
+    : public v1::MemoryService::WithCallbackMethod_Listen<v1::MemoryService::Service> {
+ public:
+  explicit MemoryService(Core& core) : core_(core) {}
+
+  using WithCallbackMethod_Listen::Listen;
+  grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenResponse>* Listen(
+      grpc::CallbackServerContext* context) override {
+    return StartListenCall(core_, *context);
+  }
+
+  grpc::Status AddTurns(ServerContext* context, const v1::AddTurnsRequest* request,
+                        v1::AddTurnsResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      const auto import = core_.ingest.AddTurns(*request, call.caller().visibility());
+      RETURN_IF_ERROR(call.AsIngest([&] { return import->Step(); }));
+      *response = import->TakeResponse();
+      for (v1::Record& record : *response->mutable_records()) call.caller().Redact(record);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Ask(ServerContext* context, const v1::AskRequest* request,
+                   v1::AskResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      const v1::Audio* audio = request->has_audio() ? &request->audio() : nullptr;
+      RETURN_IF_ERROR(Query(call, request->space(), audio, {.prosody = false, .sound = false},
+                            [&](const SpaceView& view, const HeardQuery* heard) {
+        return Reply(core_.recall->Ask(*request, view, call.caller().visibility(), heard), response);
+      }));
+      if (response->has_abstention()) {
+        const auto& name = v1::Abstention::Reason_Name(response->abstention().reason());
+        core_.metrics.CountAbstention(absl::AsciiStrToLower(absl::StripPrefix(name, "REASON_")));
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Search(ServerContext* context, const v1::SearchRequest* request,
+                      v1::SearchResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      const v1::Audio* audio = request->has_example() ? &request->example().audio() : nullptr;
+      const v1::EvidenceKind kind = request->example().kind();
+      const Ingest::Kinds kinds{.words = kind != v1::EVIDENCE_KIND_SPEAKER && kind != v1::EVIDENCE_KIND_SOUND,
+                                .voice = kind == v1::EVIDENCE_KIND_SPEAKER,
+                                .prosody = kind == v1::EVIDENCE_KIND_DELIVERY,
+                                .sound = kind == v1::EVIDENCE_KIND_SOUND};
+      return Query(call, request->space(), audio, kinds, [&](const SpaceView& view, const HeardQuery* heard) {
+        return Reply(core_.recall->Search(*request, view, call.caller().visibility(), heard), response);
+      });
+    });
+  }
+
+  grpc::Status ListSessions(ServerContext* context, const v1::ListSessionsRequest* request,
+                            v1::ListSessionsResponse* response) override {
+    return Read(context, request, response, earwitness::ListSessions);
+  }
+
+  grpc::Status GetSession(ServerContext* context, const v1::GetSessionRequest* request,
+                          v1::GetSessionResponse* response) override {
+    return Read(context, request, response, earwitness::GetSession);
+  }
+
+  grpc::Status ListRecords(ServerContext* context, const v1::ListRecordsRequest* request,
+                           v1::ListRecordsResponse* response) override {
+    return Read(context, request, response, earwitness::ListRecords);
+  }
+
+  grpc::Status GetRecord(ServerContext* context, const v1::GetRecordRequest* request,
+                         v1::GetRecordResponse* response) override {
+    return Read(context, request, response, earwitness::GetRecord);
+  }
+
+  grpc::Status GetRecordAudio(ServerContext* context, const v1::GetRecordAudioRequest* request,
+                              v1::GetRecordAudioResponse* response) override {
+    return Read(context, request, response, earwitness::GetRecordAudio);
+  }
+
+  grpc::Status UpdateRecord(ServerContext* context, const v1::UpdateRecordRequest* request,
+                            v1::UpdateRecordResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      return call.AsQuestion([&] {
+        return Reply(earwitness::UpdateRecord(core_.store, core_.models.text_encoder(), *request), response);
+      });
+    });
+  }
+
+  grpc::Status Forget(ServerContext* context, const v1::ForgetRequest* request,
+                      v1::ForgetResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      RETURN_IF_ERROR(call.AsQuestion(
+          [&] { return Reply(earwitness::Forget(core_.store, *core_.recall, *request), response); }));
+      if (response->forgotten()) core_.streams.OnForgotten(request->space());
+      return absl::OkStatus();
+    });
+  }
+
+ private:
+  template <typename Request, typename Response>
+  grpc::Status Read(ServerContext* context, const Request* request, Response* response,
+                    absl::StatusOr<Response> (*read)(const RecordReader&, const Request&)) {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      return call.AsQuestion([&] {
+        ASSIGN_OR_RETURN(const SpaceView view, core_.store.Read(request->space()));
+        return Reply(read(RecordReader(view, call.caller().visibility()), *request), response);
+      });
+    });
+  }
+
+  // Hears `audio`, if there is any, before it takes the view that `answer` reads.
+  absl::Status Query(const Call& call, const std::string& space, const v1::Audio* audio,
+                     Ingest::Kinds kinds,
+                     absl::FunctionRef<absl::Status(const SpaceView&, const HeardQuery*)> answer) {
+    return call.AsQuestion([&] {
+      HeardClip clip;
+      if (audio != nullptr) {
+        ASSIGN_OR_RETURN(clip, core_.ingest.HearClip(*audio, space, kinds));
+      }
+      ASSIGN_OR_RETURN(const SpaceView view, core_.store.Read(space));
+      if (audio == nullptr) return answer(view, nullptr);
+      const VoiceMatch match =
+          IdentifyVoice(*view, clip.voice, clip.speech, core_.models.voice_encoder().thresholds());
+      const HeardQuery heard{clip.text, match.voice, match.confidence, clip.voice, clip.prosody, clip.sound};
+      return answer(view, &heard);
+    });
+  }
+
+  Core& core_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeMemoryService(Core& core) {
+  return std::make_unique<MemoryService>(core);
+}
+
+}  // namespace earwitness

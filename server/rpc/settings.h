@@ -1,0 +1,51 @@
+#ifndef EARWITNESS_SERVER_RPC_SETTINGS_H_
+#define EARWITNESS_SERVER_RPC_SETTINGS_H_
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "storage/store.h"
+
+namespace earwitness {
+
+std::string_view DaemonVersion();
+
+// All that an operator can set. The values here are the hub profile's.
+struct Settings {
+  std::string profile = "hub";
+  Store::Options store;
+  // Empty: the default pack, which may not change the store's audio models.
+  std::filesystem::path models_dir;
+
+  std::vector<std::string> listen = {"127.0.0.1:7373"};
+  // PEM files. With `tls_client_ca`, a client needs a certificate that it signed.
+  std::filesystem::path tls_certificate;
+  std::filesystem::path tls_key;
+  std::filesystem::path tls_client_ca;
+  // Serves beyond this machine without TLS or tokens.
+  bool insecure = false;
+  // Empty: no metrics.
+  std::string metrics_listen;
+
+  int workers = 2;
+  bool second_opinion = false;
+  std::optional<float> sound_threshold;
+
+  int max_streams = 256;
+  int max_streams_per_space = 128;
+  // Calls that wait for a worker.
+  int max_queued_calls = 128;
+  int max_queued_calls_per_space = 32;
+  double max_calls_per_second = 1000;  // For each space.
+  absl::Duration idle_timeout = absl::Minutes(5);
+  absl::Duration shutdown_deadline = absl::Seconds(10);
+  absl::Duration purge_delay = absl::Hours(12);
+};
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_SERVER_RPC_SETTINGS_H_

@@ -1,0 +1,58 @@
+#include "server/rpc/status.h"
+
+#include <unistd.h>
+
+#include <ctime>
+#include <fstream>
+
+#include "base/proto_time.h"
+#include "models/models.h"
+#include "models/usage.h"
+#include "server/rpc/core.h"
+
+namespace earwitness {
+
+std::string_view DaemonVersion() { return EARWITNESS_VERSION; }
+
+v1::GetStatusResponse ReportSetup(const Core& core) {
+  v1::GetStatusResponse status;
+  status.set_version(DaemonVersion());
+  status.set_profile(core.settings.profile);
+  status.set_pack(core.models.pack_name());
+  status.set_workers(core.settings.workers);
+  if (!core.models.notice().empty()) status.add_notices(core.models.notice());
+  if (core.settings.second_opinion && core.models.second_recognizer() == nullptr) {
+    status.add_notices(
+        "Second opinions are off, because the pack has no second recogniser; "
+        "`deploy/run build --second-opinion` adds it.");
+  }
+  return status;
+}
+
+v1::GetStatusResponse ReportLoad(const Core& core) {
+  v1::GetStatusResponse status = ReportSetup(core);
+  *status.mutable_uptime() = ToProto(SystemClocks().Steady() - core.started);
+  timespec cpu{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
+  *status.mutable_cpu_time() = ToProto(absl::DurationFromTimespec(cpu));
+  absl::Duration model_cpu;
+  for (const ModelUsage& usage : ModelUsageSoFar()) model_cpu += usage.cpu;
+  *status.mutable_model_cpu_time() = ToProto(model_cpu);
+  int64_t mapped_pages = 0;
+  int64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  status.set_resident_bytes(resident_pages * sysconf(_SC_PAGESIZE));
+  status.set_disk_bytes(core.store.DiskBytes());
+  status.set_loaded_spaces(core.store.LoadedSpaces());
+  status.set_space_loads(core.store.space_loads());
+  status.set_open_streams(core.stream_quota.used());
+  status.set_queued_tasks(core.ingest_workers.queued() + core.question_workers.queued());
+  status.set_shed_calls(core.shed_calls);
+  const Ingest::Counters ingest = core.ingest.counters();
+  status.set_utterances(ingest.utterances);
+  status.set_second_opinions(ingest.second_opinions);
+  status.set_shed_second_opinions(ingest.shed_second_opinions);
+  return status;
+}
+
+}  // namespace earwitness
