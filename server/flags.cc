@@ -23,14 +23,21 @@ absl::Duration ParseDuration(const std::string& flag, std::string_view text) {
     absl::ParseDuration(text, &duration);
   }
   if (duration >= absl::Seconds(1) && duration <= absl::Hours(100 * 365 * 24)) return duration;
-  throw CLI::ValidationError(flag, absl::StrCat("'", text, "' is not a length of time from a second to 100 years, such as 30s, 12h or 7d"));
+  throw CLI::ValidationError(
+      flag,
+      absl::StrCat("'", text,
+                   "' is not a length of time from a second to 100 years, such as 30s, 12h or 7d"));
 }
 
 void ParseRetention(const std::string& text, stored::Policy& policy) {
   const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
-  const auto* field = policy.GetDescriptor()->FindFieldByName(absl::StrReplaceAll(parts.first, {{"-", "_"}}));
+  const auto* field =
+      policy.GetDescriptor()->FindFieldByName(absl::StrReplaceAll(parts.first, {{"-", "_"}}));
   if (field == nullptr || field->message_type() == nullptr) {
-    throw CLI::ValidationError("--retain", absl::StrCat("'", parts.first, "' is none of words, speaker, delivery, sound, audio, media-records and sound-records"));
+    throw CLI::ValidationError("--retain",
+                               absl::StrCat("'", parts.first,
+                                            "' is none of words, speaker, delivery, sound, audio, "
+                                            "media-records and sound-records"));
   }
   stored::Retention retention;
   retention.set_off(parts.second == "off");
@@ -64,7 +71,8 @@ std::filesystem::path DefaultDataDir() {
   return std::filesystem::path(home != nullptr ? home : ".") / ".local/share/earwitness";
 }
 
-void AddDuration(CLI::App& app, const std::string& flag, absl::Duration& value, const std::string& help) {
+void AddDuration(CLI::App& app, const std::string& flag, absl::Duration& value,
+                 const std::string& help) {
   app.add_option_function<std::string>(
          flag, [&value, flag](const std::string& text) { value = ParseDuration(flag, text); }, help)
       ->type_name("TIME")
@@ -73,7 +81,8 @@ void AddDuration(CLI::App& app, const std::string& flag, absl::Duration& value, 
 
 template <typename Bytes>
 void AddMegabytes(CLI::App& app, const std::string& flag, Bytes& bytes, const std::string& help) {
-  app.add_option_function<int64_t>(flag, [&bytes](int64_t megabytes) { bytes = megabytes << 20; }, help)
+  app.add_option_function<int64_t>(
+         flag, [&bytes](int64_t megabytes) { bytes = megabytes << 20; }, help)
       ->check(CLI::Range(int64_t{0}, int64_t{1} << 40).description(""))
       ->default_str(std::to_string(bytes >> 20));
 }
@@ -84,30 +93,38 @@ void Define(CLI::App& app, Invocation& invocation) {
   const CLI::Validator count = CLI::Range(1, 1 << 20).description("");
   app.option_defaults()->always_capture_default();
   app.add_option("--data-dir", store.directory, "Where the memory is kept");
-  app.add_option("--listen", settings.listen, "host:port or unix:/path; may be repeated")->delimiter(',');
-  app.add_option("--models-dir", settings.models_dir, "The model pack; by default the one that was built or installed");
-  app.add_option("--profile", settings.profile, "A set of defaults")->check(CLI::IsMember({"hub", "server"}));
+  app.add_option("--listen", settings.listen, "host:port or unix:/path; may be repeated")
+      ->delimiter(',');
+  app.add_option("--models-dir", settings.models_dir,
+                 "The model pack; by default the one that was built or installed");
+  app.add_option("--profile", settings.profile, "A set of defaults")
+      ->check(CLI::IsMember({"hub", "server"}));
   app.add_option("--log-level", invocation.log_level, "Logs are JSON lines on standard error")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
-  app.add_option("--metrics-listen", settings.metrics_listen, "host:port for Prometheus; off by default");
+  app.add_option("--metrics-listen", settings.metrics_listen,
+                 "host:port for Prometheus; off by default");
 
   app.option_defaults()->group("Access");
   app.add_option("--tls-cert", settings.tls_certificate, "The daemon's certificate chain, in PEM");
   app.add_option("--tls-key", settings.tls_key, "Its private key, in PEM");
-  app.add_option("--tls-client-ca", settings.tls_client_ca, "Require client certificates signed by this authority");
+  app.add_option("--tls-client-ca", settings.tls_client_ca,
+                 "Require client certificates signed by this authority");
   app.add_flag("--insecure", settings.insecure, "Serve other machines even without TLS and tokens");
 
   app.option_defaults()->group("Hearing");
-  app.add_option("--workers", settings.workers, "Threads that hear audio; as many again answer questions")
+  app.add_option("--workers", settings.workers,
+                 "Threads that hear audio; as many again answer questions")
       ->check(CLI::Range(1, 256).description(""));
-  app.add_flag("--second-opinion,!--no-second-opinion", settings.second_opinion,
-               "Have a slower recogniser hear what the first is unsure of; on in the server profile");
+  app.add_flag(
+      "--second-opinion,!--no-second-opinion", settings.second_opinion,
+      "Have a slower recogniser hear what the first is unsure of; on in the server profile");
   app.add_option("--sound-threshold", settings.sound_threshold,
                  "The score that a sound label needs; lower hears more, and invents more")
       ->check(CLI::Range(0.0, 1.0));
 
   app.option_defaults()->group("New spaces");
-  app.add_flag("--create-on-write,!--no-create-on-write", store.create_on_write, "Create a space by its first write");
+  app.add_flag("--create-on-write,!--no-create-on-write", store.create_on_write,
+               "Create a space by its first write");
   app.add_option_function<std::vector<std::string>>(
          "--retain",
          [&store](const std::vector<std::string>& rules) {
@@ -116,33 +133,50 @@ void Define(CLI::App& app, Invocation& invocation) {
          "Default retention, as in words=365d, delivery=off or audio=forever; may be repeated")
       ->delimiter(',')
       ->type_name("KIND=TIME");
-  app.add_flag_function("--enrolled-only", [&store](int64_t on) { store.default_policy.set_enrolled_only(on > 0); },
-                        "By default, keep only the speech of named voices");
-  AddMegabytes(app, "--space-limit-mb", store.default_storage_limit_bytes, "Default cap on a space's storage; 0 for none");
+  app.add_flag_function(
+      "--enrolled-only", [&store](int64_t on) { store.default_policy.set_enrolled_only(on > 0); },
+      "By default, keep only the speech of named voices");
+  AddMegabytes(app, "--space-limit-mb", store.default_storage_limit_bytes,
+               "Default cap on a space's storage; 0 for none");
 
   app.option_defaults()->group("Limits");
   app.add_option("--max-spaces", store.max_spaces, "Spaces in the store")->check(count);
   app.add_option("--max-streams", settings.max_streams, "Open streams")->check(count);
-  app.add_option("--max-streams-per-space", settings.max_streams_per_space, "Open streams in one space")->check(count);
-  app.add_option("--max-queued-calls", settings.max_queued_calls, "Questions, and writes, that may wait")->check(count);
-  app.add_option("--max-queued-calls-per-space", settings.max_queued_calls_per_space, "Of those, in one space")->check(count);
-  app.add_option("--max-calls-per-second", settings.max_calls_per_second, "Calls in one space")->check(count);
-  AddMegabytes(app, "--index-memory-mb", store.index_budget_bytes, "Memory for the indexes of recently used spaces");
-  AddMegabytes(app, "--min-free-disk-mb", store.free_space_floor_bytes, "Ingest stops below this much free disk");
-  AddDuration(app, "--idle-timeout", settings.idle_timeout, "How long a stream may be silent or stuck");
-  AddDuration(app, "--shutdown-deadline", settings.shutdown_deadline, "How long SIGTERM waits for utterances in flight");
-  AddDuration(app, "--purge-delay", settings.purge_delay, "How long forgotten bytes may stay in the files");
+  app.add_option("--max-streams-per-space", settings.max_streams_per_space,
+                 "Open streams in one space")
+      ->check(count);
+  app.add_option("--max-queued-calls", settings.max_queued_calls,
+                 "Questions, and writes, that may wait")
+      ->check(count);
+  app.add_option("--max-queued-calls-per-space", settings.max_queued_calls_per_space,
+                 "Of those, in one space")
+      ->check(count);
+  app.add_option("--max-calls-per-second", settings.max_calls_per_second, "Calls in one space")
+      ->check(count);
+  AddMegabytes(app, "--index-memory-mb", store.index_budget_bytes,
+               "Memory for the indexes of recently used spaces");
+  AddMegabytes(app, "--min-free-disk-mb", store.free_space_floor_bytes,
+               "Ingest stops below this much free disk");
+  AddDuration(app, "--idle-timeout", settings.idle_timeout,
+              "How long a stream may be silent or stuck");
+  AddDuration(app, "--shutdown-deadline", settings.shutdown_deadline,
+              "How long SIGTERM waits for utterances in flight");
+  AddDuration(app, "--purge-delay", settings.purge_delay,
+              "How long forgotten bytes may stay in the files");
 
   for (CLI::Option* option : app.get_options()) {
     if (option == app.get_help_ptr()) continue;
     option->envname(absl::StrCat(
-        "EARWITNESSD_", absl::StrReplaceAll(absl::AsciiStrToUpper(option->get_lnames()[0]), {{"-", "_"}})));
+        "EARWITNESSD_",
+        absl::StrReplaceAll(absl::AsciiStrToUpper(option->get_lnames()[0]), {{"-", "_"}})));
   }
 
   app.option_defaults()->group("Other")->configurable(false);
-  app.set_config("--config", "", "A TOML file whose keys are these flags' names")->envname("EARWITNESSD_CONFIG");
+  app.set_config("--config", "", "A TOML file whose keys are these flags' names")
+      ->envname("EARWITNESSD_CONFIG");
   app.allow_config_extras(CLI::config_extras_mode::error);
-  app.add_flag("--check-config", invocation.check_config, "Check the settings and the model pack, and exit");
+  app.add_flag("--check-config", invocation.check_config,
+               "Check the settings and the model pack, and exit");
   app.add_flag("--create-operator-token", invocation.create_operator_token,
                "Print a new token that may do everything, and exit; the daemon must be stopped");
   app.set_version_flag("--version", std::string(DaemonVersion()));
@@ -156,9 +190,15 @@ std::variant<Invocation, int> ParseFlags(int argc, const char* const* argv) {
   for (int pass = 0; pass < 2; ++pass) {
     invocation = {.settings = Profile(invocation.settings.profile)};
     invocation.settings.store.directory = DefaultDataDir();
-    CLI::App app("Earwitness remembers what a voice assistant hears, and answers from it. English only.", "earwitnessd");
+    CLI::App app(
+        "Earwitness remembers what a voice assistant hears, and answers from it. English only.",
+        "earwitnessd");
     app.failure_message([](const CLI::App*, const CLI::Error& error) {
-      return absl::StrCat("earwitnessd: ", absl::StrReplaceAll(error.what(), {{"INI was not able to parse", "the config file has an unknown key:"}}), "\n");
+      return absl::StrCat(
+          "earwitnessd: ",
+          absl::StrReplaceAll(
+              error.what(), {{"INI was not able to parse", "the config file has an unknown key:"}}),
+          "\n");
     });
     Define(app, invocation);
     try {

@@ -20,7 +20,8 @@ class QuotedMessage : public spdlog::custom_flag_formatter {
   void format(const spdlog::details::log_msg& message, const std::tm& /*time*/,
               spdlog::memory_buf_t& line) override {
     const nlohmann::json text = std::string(message.payload.begin(), message.payload.end());
-    line.append(text.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace));
+    line.append(
+        text.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace));
   }
   std::unique_ptr<custom_flag_formatter> clone() const override {
     return std::make_unique<QuotedMessage>();

@@ -5,8 +5,8 @@
 
 namespace earwitness {
 
-// Sends spdlog's messages at `level` and above to standard error, one JSON object a line. gRPC's own
-// are shown at the debug level only.
+// Sends spdlog's messages at `level` and above to standard error, one JSON object a line. gRPC's
+// own are shown at the debug level only.
 void StartLogging(const std::string& level);
 
 }  // namespace earwitness

@@ -59,8 +59,9 @@ absl::Status ServeUntilSignal(const Settings& settings) {
   ASSIGN_OR_RETURN(const auto models, LoadModels(settings));
   ASSIGN_OR_RETURN(const auto store, Store::Open(settings.store));
   ASSIGN_OR_RETURN(const auto server, Server::Start(settings, *store, *models));
-  spdlog::info("earwitnessd {} is serving on {}, with the {} profile and the {} pack", DaemonVersion(),
-               absl::StrJoin(settings.listen, ", "), settings.profile, models->pack_name());
+  spdlog::info("earwitnessd {} is serving on {}, with the {} profile and the {} pack",
+               DaemonVersion(), absl::StrJoin(settings.listen, ", "), settings.profile,
+               models->pack_name());
   if (!models->notice().empty()) spdlog::warn("{}", models->notice());
   NotifyServiceManager("READY=1");
   int signal = 0;

@@ -27,7 +27,8 @@ v1::ProsodyMeasures Exported(const stored::Prosody& prosody) {
 
 // Each of these leaves `item` empty if the space no longer holds that id.
 
-void ExportSpeaker(const SpaceIndex& index, VoiceId id, const Models& models, v1::ExportItem& item) {
+void ExportSpeaker(const SpaceIndex& index, VoiceId id, const Models& models,
+                   v1::ExportItem& item) {
   const stored::Voice* voice = index.FindVoice(id);
   if (voice == nullptr) return;
   v1::ExportedSpeaker& speaker = *item.mutable_speaker();
@@ -119,7 +120,8 @@ absl::Status Export(Store& store, const Models& models, const v1::ExportRequest&
     }
     listing = List(*view, person);
   }
-  const auto read = [&](v1::ExportItem::ItemCase kind, uint64_t id) -> absl::StatusOr<v1::ExportItem> {
+  const auto read = [&](v1::ExportItem::ItemCase kind,
+                        uint64_t id) -> absl::StatusOr<v1::ExportItem> {
     ASSIGN_OR_RETURN(const SpaceView view, store.Read(request.space()));
     v1::ExportItem item;
     if (kind == v1::ExportItem::kSpace) *item.mutable_space() = RenderSpace(view->head());

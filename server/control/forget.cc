@@ -26,8 +26,9 @@ struct Selection {
 
 // How many of the target's selectors are set.
 int SelectorCount(const v1::ForgetTarget& target) {
-  return static_cast<int>(!target.record_ids().empty()) + static_cast<int>(!target.session().empty()) +
-         static_cast<int>(!target.speaker().empty()) + static_cast<int>(!target.topic().empty()) +
+  return static_cast<int>(!target.record_ids().empty()) +
+         static_cast<int>(!target.session().empty()) + static_cast<int>(!target.speaker().empty()) +
+         static_cast<int>(!target.topic().empty()) +
          static_cast<int>(target.captured().has_start_time() || target.captured().has_end_time()) +
          static_cast<int>(target.everything());
 }
@@ -45,7 +46,8 @@ std::vector<Row> WithReplies(const SpaceIndex& index, const std::vector<Row>& ro
     if (!turn.has_speech || turn.role == stored::ROLE_ASSISTANT) continue;
     for (Row next = turn.next; next != kNoRow; next = index.entry(next).next) {
       const Entry& entry = index.entry(next);
-      if (entry.role == stored::ROLE_PERSON || entry.capture_time > turn.end_time() + kLatestReply) break;
+      if (entry.role == stored::ROLE_PERSON || entry.capture_time > turn.end_time() + kLatestReply)
+        break;
       if (entry.role == stored::ROLE_ASSISTANT) chosen[next] = true;
     }
   }
@@ -111,8 +113,8 @@ void DeleteVoices(const SpaceIndex& index, const v1::ForgetTarget& target,
   for (const Row row : selection.rows) ++forgotten[index.entry(row).voice];
   for (const auto& [id, voice] : index.voices()) {
     const bool asked = target.everything() || (id == selection.voice && SelectorCount(target) == 1);
-    const bool left_empty = voice.name().empty() && forgotten[id] > 0 &&
-                            forgotten[id] == index.VoiceRows(id).size();
+    const bool left_empty =
+        voice.name().empty() && forgotten[id] > 0 && forgotten[id] == index.VoiceRows(id).size();
     if (!voice.opted_out() && (asked || left_empty)) change.add_delete_voices(id);
   }
 }
@@ -144,7 +146,8 @@ stored::Fence MakeFence(Store& store, const SpaceView& view, const v1::ForgetTar
   fence.set_time_us(absl::ToUnixMicros(store.Now()));
   if (!target.session().empty()) fence.set_session_key(view.Key("session", target.session()));
   fence.set_voice_id(selection.voice);
-  if (target.captured().has_start_time()) fence.set_start_time_us(absl::ToUnixMicros(selection.start));
+  if (target.captured().has_start_time())
+    fence.set_start_time_us(absl::ToUnixMicros(selection.start));
   if (target.captured().has_end_time()) fence.set_end_time_us(absl::ToUnixMicros(selection.end));
   return fence;
 }
@@ -157,7 +160,8 @@ stored::Change MakeChange(Store& store, const SpaceView& view, const v1::ForgetT
   if (!target.record_ids().empty() || !target.topic().empty()) return change;
 
   *change.mutable_fence() = MakeFence(store, view, target, selection);
-  if (target.session().empty() && selection.voice == 0) CutListening(store, *view, selection, change);
+  if (target.session().empty() && selection.voice == 0)
+    CutListening(store, *view, selection, change);
   if (target.everything()) {
     for (const auto& [id, sound] : view->taught_sounds()) RemoveSound(view, sound, change);
     *change.mutable_settings() = view->settings();

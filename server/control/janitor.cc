@@ -38,7 +38,8 @@ absl::Status Janitor::Tick() {
   for (const std::shared_ptr<Space>& space : store_.Spaces()) {
     note(Expire(store_, *space));
     if (lapse) {
-      note(space->Write([&](const SpaceView& view) { return LapseUnnamedVoices(view, now); }).status());
+      note(space->Write([&](const SpaceView& view) { return LapseUnnamedVoices(view, now); })
+               .status());
     }
     if (!reembedded && NeedsReembedding(space->head(), encoder_)) {
       note(ReembedSome(*space, encoder_));

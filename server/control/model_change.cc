@@ -40,7 +40,8 @@ absl::Status AdoptAudioModels(Store& store, const Models& models, bool change_al
   if (head.has_audio_models() && !change_allowed && !store.Spaces().empty()) {
     return absl::FailedPreconditionError(absl::StrCat(
         "the store was written with the models ", before.voice_model_id(), " and ",
-        before.sound_model_id(), ", and the ", models.pack_name(), " pack has ", voice, " and ", sound,
+        before.sound_model_id(), ", and the ", models.pack_name(), " pack has ", voice, " and ",
+        sound,
         ". Past records keep their labels, but people must enrol and teach sounds again. To go on, "
         "name the pack with --models-dir"));
   }
@@ -66,7 +67,8 @@ absl::Status ReembedSome(Space& space, const TextEncoder& encoder) {
   }
   const auto update = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
     stored::Change change;
-    if (FindPending(*view, encoder.model_id()).empty()) change.set_text_model_id(encoder.model_id());
+    if (FindPending(*view, encoder.model_id()).empty())
+      change.set_text_model_id(encoder.model_id());
     for (const Pending& item : pending) {
       const Row row = view->Find(item.id);
       if (row == kNoRow || view->entry(row).text != item.text) continue;

@@ -25,7 +25,9 @@ using Place = std::pair<int64_t, RecordId>;
 
 Place PlaceOf(const Entry& entry) { return {absl::ToUnixMicros(entry.capture_time), entry.id}; }
 
-std::string PageToken(Place place) { return absl::StrCat(place.first, ".", FormatId(place.second)); }
+std::string PageToken(Place place) {
+  return absl::StrCat(place.first, ".", FormatId(place.second));
+}
 
 absl::StatusOr<Place> ParsePageToken(std::string_view token) {
   if (token.empty()) return Place(kAlways, 0);
@@ -86,8 +88,8 @@ absl::Status Correct(std::string_view path, const v1::Record& given, stored::Rec
       sound.set_supplied(true);
     }
   } else {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "update_mask has '", path.substr(0, 64), "'; use text, role, delivery, sounds or query"));
+    return absl::InvalidArgumentError(absl::StrCat("update_mask has '", path.substr(0, 64),
+                                                   "'; use text, role, delivery, sounds or query"));
   }
   return absl::OkStatus();
 }
@@ -122,7 +124,8 @@ absl::StatusOr<v1::GetSessionResponse> GetSession(const RecordReader& reader,
     *response.mutable_session() = Summarize(reader, *session);
   }
   if (response.session().record_count() > 0) return response;
-  return absl::NotFoundError(absl::StrCat("there is no session '", request.id().substr(0, 128), "'"));
+  return absl::NotFoundError(
+      absl::StrCat("there is no session '", request.id().substr(0, 128), "'"));
 }
 
 absl::StatusOr<v1::ListRecordsResponse> ListRecords(const RecordReader& reader,
@@ -166,7 +169,8 @@ absl::StatusOr<v1::UpdateRecordResponse> UpdateRecord(Store& store, const TextEn
                                                       const v1::UpdateRecordRequest& request) {
   const v1::Record& given = request.record();
   const auto& paths = request.update_mask().paths();
-  if (paths.empty()) return absl::InvalidArgumentError("update_mask is empty; name the fields to change");
+  if (paths.empty())
+    return absl::InvalidArgumentError("update_mask is empty; name the fields to change");
   RETURN_IF_ERROR(CheckRecord(given));
   ASSIGN_OR_RETURN(const std::shared_ptr<Space> space, store.Find(request.space()));
   const bool new_text = std::ranges::count(paths, "text") > 0;

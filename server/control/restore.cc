@@ -82,15 +82,19 @@ absl::Status ReadEvidence(const v1::ExportedRecord& item, stored::Record& record
     sound.set_supplied(label.supplied());
   }
   absl::Status status;
-  if (item.has_text_embedding()) status.Update(Read(item.text_embedding(), record.mutable_text_embedding()));
-  if (item.has_voice_embedding()) status.Update(Read(item.voice_embedding(), record.mutable_voice_embedding()));
-  if (item.has_sound_embedding()) status.Update(Read(item.sound_embedding(), record.mutable_sound_embedding()));
+  if (item.has_text_embedding())
+    status.Update(Read(item.text_embedding(), record.mutable_text_embedding()));
+  if (item.has_voice_embedding())
+    status.Update(Read(item.voice_embedding(), record.mutable_voice_embedding()));
+  if (item.has_sound_embedding())
+    status.Update(Read(item.sound_embedding(), record.mutable_sound_embedding()));
   if (item.has_prosody_embedding()) {
     status.Update(Read(item.prosody_embedding(), record.mutable_prosody_embedding()));
   }
   if (item.has_measures()) status.Update(Read(item.measures(), record.mutable_prosody()));
   for (const int kind : given.not_kept()) {
-    if (kind == 0 || !stored::Kind_IsValid(kind)) return absl::InvalidArgumentError("not_kept is invalid");
+    if (kind == 0 || !stored::Kind_IsValid(kind))
+      return absl::InvalidArgumentError("not_kept is invalid");
     Strip(static_cast<stored::Kind>(kind), record);
   }
   return status;
@@ -159,7 +163,8 @@ class Restorer {
     voice.set_name(speaker.name());
     for (const std::string& alias : speaker.aliases()) {
       RETURN_IF_ERROR(CheckName(alias));
-      if (FindSpeaker(*view_, alias) == 0 && voice.aliases_size() < kMaxAliases) voice.add_aliases(alias);
+      if (FindSpeaker(*view_, alias) == 0 && voice.aliases_size() < kMaxAliases)
+        voice.add_aliases(alias);
     }
     voice.set_media(speaker.media());
     voice.set_opted_out(speaker.opted_out());

@@ -24,12 +24,13 @@ struct Part {
   stored::Retention* (stored::Policy::*kept)();
 };
 
-#define EARWITNESS_PART(name) \
-  {"policy." #name, &v1::Policy::has_##name, &v1::Policy::mutable_##name, &stored::Policy::mutable_##name}
-constexpr Part kParts[] = {
-    EARWITNESS_PART(words), EARWITNESS_PART(speaker),       EARWITNESS_PART(delivery),
-    EARWITNESS_PART(sound), EARWITNESS_PART(media_records), EARWITNESS_PART(sound_records),
-    EARWITNESS_PART(audio)};
+#define EARWITNESS_PART(name)                                             \
+  {"policy." #name, &v1::Policy::has_##name, &v1::Policy::mutable_##name, \
+   &stored::Policy::mutable_##name}
+constexpr Part kParts[] = {EARWITNESS_PART(words),         EARWITNESS_PART(speaker),
+                           EARWITNESS_PART(delivery),      EARWITNESS_PART(sound),
+                           EARWITNESS_PART(media_records), EARWITNESS_PART(sound_records),
+                           EARWITNESS_PART(audio)};
 #undef EARWITNESS_PART
 
 // A part that `policy` leaves out takes its default, so that clearing one never turns audio on.
@@ -68,7 +69,8 @@ absl::Status SetVocabulary(const v1::Space& space, stored::Settings& settings) {
 }
 
 absl::Status SetLimit(const v1::Space& space, bool is_operator, stored::Settings& settings) {
-  if (!is_operator) return absl::PermissionDeniedError("only an operator may set storage_limit_bytes");
+  if (!is_operator)
+    return absl::PermissionDeniedError("only an operator may set storage_limit_bytes");
   if (space.storage_limit_bytes() < 0) {
     return absl::InvalidArgumentError("storage_limit_bytes is negative; 0 means no cap");
   }
@@ -107,7 +109,8 @@ v1::Space RenderSpace(const stored::Head& head) {
     const stored::Retention& kept = *(policy.*part.kept)();
     v1::Retention& shown = *(space.mutable_policy()->*part.api)();
     shown.set_off(kept.off());
-    if (kept.period_us() > 0) *shown.mutable_period() = ToProto(absl::Microseconds(kept.period_us()));
+    if (kept.period_us() > 0)
+      *shown.mutable_period() = ToProto(absl::Microseconds(kept.period_us()));
   }
   return space;
 }
@@ -118,8 +121,9 @@ v1::Space RenderSpace(const SpaceIndex& index, std::string_view sound_model_id) 
     v1::TaughtSound& shown = *space.add_taught_sounds();
     shown.set_name(sound.name());
     shown.set_clip_count(sound.clip_count());
-    shown.set_must_teach_again(std::ranges::none_of(
-        sound.examples(), [&](const auto& example) { return example.model_id() == sound_model_id; }));
+    shown.set_must_teach_again(std::ranges::none_of(sound.examples(), [&](const auto& example) {
+      return example.model_id() == sound_model_id;
+    }));
   }
   return space;
 }

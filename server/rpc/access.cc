@@ -65,7 +65,8 @@ bool Caller::Has(v1::Scope scope) const {
 
 bool Caller::Covers(std::string_view space) const {
   return std::ranges::any_of(token_.spaces(), [&](std::string_view held) {
-    return held == space || (held.ends_with('*') && space.starts_with(held.substr(0, held.size() - 1)));
+    return held == space ||
+           (held.ends_with('*') && space.starts_with(held.substr(0, held.size() - 1)));
   });
 }
 

@@ -32,8 +32,9 @@ absl::Status CheckAddress(std::string_view address) {
   if (IsUnixAddress(address)) {
     const size_t length = SocketPath(address).size();
     if (length > 0 && length < sizeof(sockaddr_un::sun_path)) return absl::OkStatus();
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the socket path of ", address, " must have 1 to ", sizeof(sockaddr_un::sun_path) - 1, " bytes"));
+    return absl::InvalidArgumentError(absl::StrCat("the socket path of ", address,
+                                                   " must have 1 to ",
+                                                   sizeof(sockaddr_un::sun_path) - 1, " bytes"));
   }
   const size_t colon = address.rfind(':');
   int port = 0;
@@ -51,11 +52,12 @@ absl::Status CheckSocketFree(std::string_view address) {
   SocketPath(address).copy(target.sun_path, sizeof(target.sun_path) - 1);
   const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
   const bool served =
-      connect(probe, reinterpret_cast<const sockaddr*>(&target), sizeof(target)) == 0 || errno == EAGAIN;
+      connect(probe, reinterpret_cast<const sockaddr*>(&target), sizeof(target)) == 0 ||
+      errno == EAGAIN;
   close(probe);
   if (!served) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat("another daemon is listening on ", address, "; stop it, or choose another --listen"));
+  return absl::FailedPreconditionError(absl::StrCat("another daemon is listening on ", address,
+                                                    "; stop it, or choose another --listen"));
 }
 
 }  // namespace earwitness

@@ -28,7 +28,8 @@ class AdminService final : public v1::AdminService::Service {
   grpc::Status CreateSpace(ServerContext* context, const v1::CreateSpaceRequest* request,
                            v1::CreateSpaceResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
-      RETURN_IF_ERROR(earwitness::CreateSpace(core_.store, request->space(), call.caller().IsOperator()));
+      RETURN_IF_ERROR(
+          earwitness::CreateSpace(core_.store, request->space(), call.caller().IsOperator()));
       return Reply(Describe(request->space().name()), response->mutable_space());
     });
   }
@@ -70,7 +71,8 @@ class AdminService final : public v1::AdminService::Service {
     return Serve(core_, *context, *request, [&](const Call& call) {
       return call.AsIngest([&]() -> absl::StatusOr<bool> {
         ASSIGN_OR_RETURN(*response->mutable_sound(),
-                         core_.ingest.Teach(request->space(), request->time_zone(), request->name(), request->clips()));
+                         core_.ingest.Teach(request->space(), request->time_zone(), request->name(),
+                                            request->clips()));
         return false;
       });
     });
@@ -85,7 +87,8 @@ class AdminService final : public v1::AdminService::Service {
   grpc::Status CreateToken(ServerContext* context, const v1::CreateTokenRequest* request,
                            v1::CreateTokenResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
-      ASSIGN_OR_RETURN(*response, earwitness::CreateToken(core_.store, call.caller(), request->token()));
+      ASSIGN_OR_RETURN(*response,
+                       earwitness::CreateToken(core_.store, call.caller(), request->token()));
       // The first token shuts out the streams that came in without one.
       core_.streams.OnRevoked(0);
       return absl::OkStatus();

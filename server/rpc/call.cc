@@ -33,7 +33,8 @@ void AddDetail(rpc::Status& status, const google::protobuf::Message& detail) {
 grpc::Status WithDetails(const absl::Status& status) {
   // Messages quote a bounded part of their input, which may end within a character.
   std::string message(status.message().substr(0, kLongestMessageBytes));
-  for (size_t valid = 0; (valid = utf8_range_ValidPrefix(message.data(), message.size())) < message.size();) {
+  for (size_t valid = 0;
+       (valid = utf8_range_ValidPrefix(message.data(), message.size())) < message.size();) {
     message[valid] = '?';
   }
   rpc::Status rich;

@@ -17,7 +17,8 @@ namespace earwitness {
 // The caller, by the call's metadata.
 absl::StatusOr<Caller> Identify(Core& core, const grpc::ServerContextBase& context);
 // Checks the caller's rights and the space's rate. `space` is empty for a call that has none.
-absl::Status Admit(Core& core, const Caller& caller, std::string_view method, std::string_view space);
+absl::Status Admit(Core& core, const Caller& caller, std::string_view method,
+                   std::string_view space);
 // Counts a call that began at `started`, and gives its status as gRPC sends it.
 grpc::Status Conclude(Core& core, std::string_view method, absl::Duration started,
                       const absl::Status& status);

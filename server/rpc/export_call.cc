@@ -7,13 +7,16 @@ namespace {
 
 class OpenExport : public OpenStream {
  public:
-  OpenExport(grpc::ServerContext& context, std::string space, uint64_t token_id, absl::Duration patience)
+  OpenExport(grpc::ServerContext& context, std::string space, uint64_t token_id,
+             absl::Duration patience)
       : space_(std::move(space)), token_id_(token_id), patience_(patience), context_(&context) {}
 
   void OnShutdown() override { CancelIf(true); }
   void OnRevoked(uint64_t token_id) override { CancelIf(token_id == token_id_); }
   void OnForgotten(std::string_view space) override { CancelIf(space == space_); }
-  void OnTick(absl::Duration now) override { CancelIf(now - absl::Seconds(active_at_s_.load()) > patience_); }
+  void OnTick(absl::Duration now) override {
+    CancelIf(now - absl::Seconds(active_at_s_.load()) > patience_);
+  }
 
   void Touch() { active_at_s_ = absl::ToDoubleSeconds(SystemClocks().Steady()); }
   // Call before the context ends.

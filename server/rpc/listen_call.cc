@@ -167,7 +167,8 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
       reading_ = true;
       StartRead(&incoming_);
     }
-    if (!working_ && (unfinished_ || !inbox_.empty() || input_over) && outbox_.size() < kOutboxMessages) {
+    if (!working_ && (unfinished_ || !inbox_.empty() || input_over) &&
+        outbox_.size() < kOutboxMessages) {
       working_ = true;
       core_.ingest_workers.Submit(space_, [self = shared_from_this()] { self->Work(); });
     }
@@ -226,7 +227,8 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
 
   v1::ListenResponse Redacted(v1::ListenResponse reply) const {
     if (reply.has_stored()) caller_.Redact(*reply.mutable_stored()->mutable_record());
-    if (reply.has_transcript() && (!caller_.Has(v1::SCOPE_READ) || caller_.visibility().only_voice)) {
+    if (reply.has_transcript() &&
+        (!caller_.Has(v1::SCOPE_READ) || caller_.visibility().only_voice)) {
       reply.mutable_transcript()->clear_speaker();
     }
     return reply;
@@ -235,10 +237,10 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
   Core& core_;
   grpc::CallbackServerContext& context_;  // Until `finished_`.
   const absl::Duration started_ = Now();
-  Caller caller_;                          // Set by `Begin`.
+  Caller caller_;                         // Set by `Begin`.
   std::unique_ptr<ListenStream> stream_;  // The task's, while `working_`.
-  v1::ListenRequest incoming_;             // gRPC's, while `reading_`.
-  v1::ListenResponse outgoing_;            // gRPC's, while `writing_`.
+  v1::ListenRequest incoming_;            // gRPC's, while `reading_`.
+  v1::ListenResponse outgoing_;           // gRPC's, while `writing_`.
 
   absl::Mutex mutex_;
   std::string space_ ABSL_GUARDED_BY(mutex_);

@@ -41,10 +41,12 @@ class MemoryService final
                    v1::AskResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
       const v1::Audio* audio = request->has_audio() ? &request->audio() : nullptr;
-      RETURN_IF_ERROR(Query(call, request->space(), audio, {.prosody = false, .sound = false},
-                            [&](const SpaceView& view, const HeardQuery* heard) {
-        return Reply(core_.recall->Ask(*request, view, call.caller().visibility(), heard), response);
-      }));
+      RETURN_IF_ERROR(
+          Query(call, request->space(), audio, {.prosody = false, .sound = false},
+                [&](const SpaceView& view, const HeardQuery* heard) {
+                  return Reply(core_.recall->Ask(*request, view, call.caller().visibility(), heard),
+                               response);
+                }));
       if (response->has_abstention()) {
         const auto& name = v1::Abstention::Reason_Name(response->abstention().reason());
         core_.metrics.CountAbstention(absl::AsciiStrToLower(absl::StripPrefix(name, "REASON_")));
@@ -58,13 +60,17 @@ class MemoryService final
     return Serve(core_, *context, *request, [&](const Call& call) {
       const v1::Audio* audio = request->has_example() ? &request->example().audio() : nullptr;
       const v1::EvidenceKind kind = request->example().kind();
-      const Ingest::Kinds kinds{.words = kind != v1::EVIDENCE_KIND_SPEAKER && kind != v1::EVIDENCE_KIND_SOUND,
-                                .voice = kind == v1::EVIDENCE_KIND_SPEAKER,
-                                .prosody = kind == v1::EVIDENCE_KIND_DELIVERY,
-                                .sound = kind == v1::EVIDENCE_KIND_SOUND};
-      return Query(call, request->space(), audio, kinds, [&](const SpaceView& view, const HeardQuery* heard) {
-        return Reply(core_.recall->Search(*request, view, call.caller().visibility(), heard), response);
-      });
+      const Ingest::Kinds kinds{
+          .words = kind != v1::EVIDENCE_KIND_SPEAKER && kind != v1::EVIDENCE_KIND_SOUND,
+          .voice = kind == v1::EVIDENCE_KIND_SPEAKER,
+          .prosody = kind == v1::EVIDENCE_KIND_DELIVERY,
+          .sound = kind == v1::EVIDENCE_KIND_SOUND};
+      return Query(call, request->space(), audio, kinds,
+                   [&](const SpaceView& view, const HeardQuery* heard) {
+                     return Reply(
+                         core_.recall->Search(*request, view, call.caller().visibility(), heard),
+                         response);
+                   });
     });
   }
 
@@ -97,7 +103,8 @@ class MemoryService final
                             v1::UpdateRecordResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
       return call.AsQuestion([&] {
-        return Reply(earwitness::UpdateRecord(core_.store, core_.models.text_encoder(), *request), response);
+        return Reply(earwitness::UpdateRecord(core_.store, core_.models.text_encoder(), *request),
+                     response);
       });
     });
   }
@@ -105,8 +112,9 @@ class MemoryService final
   grpc::Status Forget(ServerContext* context, const v1::ForgetRequest* request,
                       v1::ForgetResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
-      RETURN_IF_ERROR(call.AsQuestion(
-          [&] { return Reply(earwitness::Forget(core_.store, *core_.recall, *request), response); }));
+      RETURN_IF_ERROR(call.AsQuestion([&] {
+        return Reply(earwitness::Forget(core_.store, *core_.recall, *request), response);
+      }));
       if (response->forgotten()) core_.streams.OnForgotten(request->space());
       return absl::OkStatus();
     });
@@ -137,7 +145,8 @@ class MemoryService final
       if (audio == nullptr) return answer(view, nullptr);
       const VoiceMatch match =
           IdentifyVoice(*view, clip.voice, clip.speech, core_.models.voice_encoder().thresholds());
-      const HeardQuery heard{clip.text, match.voice, match.confidence, clip.voice, clip.prosody, clip.sound};
+      const HeardQuery heard{clip.text,  match.voice,  match.confidence,
+                             clip.voice, clip.prosody, clip.sound};
       return answer(view, &heard);
     });
   }

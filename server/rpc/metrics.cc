@@ -40,7 +40,8 @@ class Readings : public prometheus::Collectable {
     const v1::GetStatusResponse status = ReportLoad(core_);
     const Ingest::Counters ingest = core_.ingest.counters();
     family("stage_cpu_seconds_total", "CPU time in each stage of ingest.");
-    for (const auto& [stage, cpu] : ingest.stages) sample(absl::ToDoubleSeconds(cpu), "stage", stage);
+    for (const auto& [stage, cpu] : ingest.stages)
+      sample(absl::ToDoubleSeconds(cpu), "stage", stage);
     family("model_cpu_seconds_total", "CPU time inside each model.");
     for (const ModelUsage& usage : ModelUsageSoFar()) {
       sample(absl::ToDoubleSeconds(usage.cpu), "model", usage.role);
@@ -71,12 +72,21 @@ class Readings : public prometheus::Collectable {
 
 struct Metrics::Parts {
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
-  prometheus::Family<prometheus::Counter>& calls = prometheus::BuildCounter()
-      .Name("earwitness_calls_total").Help("Calls that ended, by method and status.").Register(*registry);
-  prometheus::Family<prometheus::Histogram>& call_seconds = prometheus::BuildHistogram()
-      .Name("earwitness_call_seconds").Help("How long calls took, by method.").Register(*registry);
-  prometheus::Family<prometheus::Counter>& abstentions = prometheus::BuildCounter()
-      .Name("earwitness_abstentions_total").Help("Questions left unanswered, by reason.").Register(*registry);
+  prometheus::Family<prometheus::Counter>& calls =
+      prometheus::BuildCounter()
+          .Name("earwitness_calls_total")
+          .Help("Calls that ended, by method and status.")
+          .Register(*registry);
+  prometheus::Family<prometheus::Histogram>& call_seconds =
+      prometheus::BuildHistogram()
+          .Name("earwitness_call_seconds")
+          .Help("How long calls took, by method.")
+          .Register(*registry);
+  prometheus::Family<prometheus::Counter>& abstentions =
+      prometheus::BuildCounter()
+          .Name("earwitness_abstentions_total")
+          .Help("Questions left unanswered, by reason.")
+          .Register(*registry);
   std::shared_ptr<Readings> readings;
   std::unique_ptr<prometheus::Exposer> exposer;
 };
@@ -88,8 +98,8 @@ absl::Status Metrics::Serve(const std::string& address, const Core& core) {
   try {
     parts_->exposer = std::make_unique<prometheus::Exposer>(address, /*num_threads=*/1);
   } catch (const std::exception&) {
-    return absl::UnavailableError(absl::StrCat(
-        "--metrics-listen: cannot listen on ", address, "; it must be a free port, as in 127.0.0.1:9373"));
+    return absl::UnavailableError(absl::StrCat("--metrics-listen: cannot listen on ", address,
+                                               "; it must be a free port, as in 127.0.0.1:9373"));
   }
   parts_->readings = std::make_shared<Readings>(core);
   parts_->exposer->RegisterCollectable(parts_->registry);

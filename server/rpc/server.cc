@@ -31,11 +31,13 @@ absl::StatusOr<std::string> ReadPem(std::string_view flag, const std::filesystem
   std::stringstream text;
   text << std::ifstream(path).rdbuf();
   if (text.view().find("-----BEGIN ") != std::string_view::npos) return text.str();
-  return absl::InvalidArgumentError(absl::StrCat(flag, ": ", path.string(), " is not a readable PEM file"));
+  return absl::InvalidArgumentError(
+      absl::StrCat(flag, ": ", path.string(), " is not a readable PEM file"));
 }
 
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> TcpCredentials(const Settings& settings) {
-  if (settings.tls_certificate.empty() && settings.tls_key.empty() && settings.tls_client_ca.empty()) {
+  if (settings.tls_certificate.empty() && settings.tls_key.empty() &&
+      settings.tls_client_ca.empty()) {
     return grpc::InsecureServerCredentials();
   }
   if (settings.tls_certificate.empty() || settings.tls_key.empty()) {
@@ -56,10 +58,11 @@ absl::Status CheckExposure(const Settings& settings, bool has_tokens) {
   const bool has_tls = !settings.tls_certificate.empty();
   for (const std::string& address : settings.listen) {
     if (settings.insecure || IsLocalAddress(address) || (has_tls && has_tokens)) continue;
-    return absl::FailedPreconditionError(absl::StrCat(
-        address, " can be reached from other machines, so it needs TLS and tokens: ",
-        has_tls ? "make the first token with --create-operator-token" : "set --tls-cert and --tls-key",
-        ", or accept the risk with --insecure"));
+    return absl::FailedPreconditionError(
+        absl::StrCat(address, " can be reached from other machines, so it needs TLS and tokens: ",
+                     has_tls ? "make the first token with --create-operator-token"
+                             : "set --tls-cert and --tls-key",
+                     ", or accept the risk with --insecure"));
   }
   return absl::OkStatus();
 }
@@ -97,7 +100,8 @@ absl::Status CheckSettings(const Settings& settings) {
 
 struct Server::Parts {
   Parts(const Settings& settings, Store& store, const Models& models)
-      : core(settings, store, models), janitor(store, models.text_encoder(), settings.purge_delay) {}
+      : core(settings, store, models),
+        janitor(store, models.text_encoder(), settings.purge_delay) {}
 
   void Upkeep() {
     const absl::Status status = janitor.Tick();
@@ -133,7 +137,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
   Tune(settings, builder);
   for (const std::string& address : settings.listen) {
     RETURN_IF_ERROR(CheckSocketFree(address));
-    builder.AddListeningPort(address, IsUnixAddress(address) ? grpc::InsecureServerCredentials() : tcp_credentials);
+    builder.AddListeningPort(
+        address, IsUnixAddress(address) ? grpc::InsecureServerCredentials() : tcp_credentials);
   }
   for (const auto& service : parts->services) builder.RegisterService(service.get());
   parts->server = builder.BuildAndStart();
@@ -144,7 +149,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
         settings.tls_key.empty() ? "" : ", or the TLS key may not fit the certificate"));
   }
   for (const char* name : {"Memory", "Speakers", "Admin"}) {
-    parts->server->GetHealthCheckService()->SetServingStatus(absl::StrCat("earwitness.v1.", name, "Service"), true);
+    parts->server->GetHealthCheckService()->SetServingStatus(
+        absl::StrCat("earwitness.v1.", name, "Service"), true);
   }
 
   Parts& running = *parts;

@@ -11,7 +11,8 @@ using grpc::ServerContext;
 
 class SpeakersService final : public v1::SpeakersService::Service {
  public:
-  explicit SpeakersService(Core& core) : core_(core), model_id_(core.models.voice_encoder().model_id()) {}
+  explicit SpeakersService(Core& core)
+      : core_(core), model_id_(core.models.voice_encoder().model_id()) {}
 
   grpc::Status EnrollSpeaker(ServerContext* context, const v1::EnrollSpeakerRequest* request,
                              v1::EnrollSpeakerResponse* response) override {
@@ -26,7 +27,9 @@ class SpeakersService final : public v1::SpeakersService::Service {
   grpc::Status ListSpeakers(ServerContext* context, const v1::ListSpeakersRequest* request,
                             v1::ListSpeakersResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
-      return Reply(earwitness::ListSpeakers(core_.store, *request, call.caller().visibility(), model_id_), response);
+      return Reply(
+          earwitness::ListSpeakers(core_.store, *request, call.caller().visibility(), model_id_),
+          response);
     });
   }
 

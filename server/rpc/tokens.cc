@@ -25,7 +25,8 @@ constexpr size_t kMostDescriptionBytes = 256;
 std::string Hash(std::string_view secret) {
   std::string hash(crypto_generichash_BYTES, '\0');
   crypto_generichash(reinterpret_cast<unsigned char*>(hash.data()), hash.size(),
-                     reinterpret_cast<const unsigned char*>(secret.data()), secret.size(), nullptr, 0);
+                     reinterpret_cast<const unsigned char*>(secret.data()), secret.size(), nullptr,
+                     0);
   return hash;
 }
 
@@ -41,7 +42,8 @@ v1::Token Render(const stored::Token& token) {
 }
 
 bool Administers(const Caller& caller, const stored::Token& token) {
-  return std::ranges::all_of(token.spaces(), [&](const auto& space) { return caller.Covers(space); });
+  return std::ranges::all_of(token.spaces(),
+                             [&](const auto& space) { return caller.Covers(space); });
 }
 
 absl::Status CheckGrant(const v1::Token& wanted) {
@@ -57,7 +59,8 @@ absl::Status CheckGrant(const v1::Token& wanted) {
   const auto valid = [](int scope) { return scope != 0 && v1::Scope_IsValid(scope); };
   if (wanted.scopes().empty() || wanted.scopes_size() > v1::Scope_MAX ||
       !std::ranges::all_of(wanted.scopes(), valid)) {
-    return absl::InvalidArgumentError("a token needs scopes from: write, read, read-delivery, admin");
+    return absl::InvalidArgumentError(
+        "a token needs scopes from: write, read, read-delivery, admin");
   }
   if (!wanted.speaker().empty() && (wanted.spaces_size() > 1 || wanted.spaces(0).ends_with('*') ||
                                     std::ranges::count(wanted.scopes(), v1::SCOPE_ADMIN) > 0)) {

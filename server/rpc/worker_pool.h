@@ -36,7 +36,8 @@ class WorkerPool {
 
   mutable absl::Mutex mutex_;
   absl::CondVar wake_;
-  absl::flat_hash_map<std::string, std::deque<absl::AnyInvocable<void()>>> tasks_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<std::string, std::deque<absl::AnyInvocable<void()>>> tasks_
+      ABSL_GUARDED_BY(mutex_);
   // The spaces that have tasks, next first.
   std::deque<std::string> turns_ ABSL_GUARDED_BY(mutex_);
   int queued_ ABSL_GUARDED_BY(mutex_) = 0;
