@@ -11,7 +11,7 @@ constexpr int kIngestNiceness = 5;
 Ingest::Options IngestOptions(Core& core) {
   Ingest::Options options;
   options.second_opinion = core.settings.second_opinion;
-  if (core.settings.sound_threshold) options.sound_threshold = *core.settings.sound_threshold;
+  options.sound_threshold = core.settings.sound_threshold;
   options.overloaded = [&core] { return core.ingest_workers.queued() > 2 * core.settings.workers; };
   return options;
 }

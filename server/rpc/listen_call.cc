@@ -17,6 +17,8 @@ constexpr size_t kInboxMessages = 256;
 constexpr size_t kOutboxMessages = 256;
 // After this long a stream gives its worker to the next in line.
 constexpr absl::Duration kTimeSlice = absl::Milliseconds(20);
+// A client that sends no silence has stopped talking once it has sent nothing for this long.
+constexpr absl::Duration kStallTime = absl::Seconds(1);
 constexpr absl::Duration kStartTimeout = absl::Seconds(10);
 
 absl::Duration Now() { return SystemClocks().Steady(); }
@@ -103,7 +105,14 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
     const absl::MutexLock lock(mutex_);
     const absl::Duration limit =
         slot_ ? core_.settings.idle_timeout : std::min(kStartTimeout, core_.settings.idle_timeout);
-    if (finished_ || working_ || now - active_at_ < limit) return;
+    if (finished_ || working_) return;
+    if (may_stall_ && !outcome_ && !HasWork() && now - active_at_ >= kStallTime) {
+      may_stall_ = false;
+      stream_->Stall();
+      unfinished_ = true;
+      Advance();
+    }
+    if (now - active_at_ < limit) return;
     if (writing_) {
       // No status can reach a client that does not read.
       context_.TryCancel();
@@ -123,6 +132,7 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
       ASSIGN_OR_RETURN(slot_, core_.stream_quota.Acquire(incoming_.start().space()));
       space_ = incoming_.start().space();
     }
+    may_stall_ |= incoming_.has_audio();
     inbox_bytes_ += incoming_.ByteSizeLong();
     inbox_.push_back(std::exchange(incoming_, {}));
     return absl::OkStatus();
@@ -145,10 +155,17 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
     outbox_.clear();
   }
 
+  bool InputOver() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return half_closed_ || drained_for_.has_value(); }
+  bool HasWork() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return unfinished_ || !inbox_.empty() || InputOver();
+  }
+  bool CanWork() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return !outcome_ && HasWork() && outbox_.size() < kOutboxMessages;
+  }
+
   void Advance() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (finished_) return;
-    const bool input_over = half_closed_ || drained_for_.has_value();
-    if (input_over && !slot_ && !outcome_) outcome_ = drained_for_.value_or(NoStart());
+    if (InputOver() && !slot_ && !outcome_) outcome_ = drained_for_.value_or(NoStart());
     if (!writing_ && !outbox_.empty()) {
       outgoing_ = std::move(outbox_.front());
       outbox_.pop_front();
@@ -163,12 +180,11 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
       Finish(Conclude(core_, kMethod, started_, *outcome_));
       return;
     }
-    if (!reading_ && !input_over && inbox_bytes_ < kInboxBytes && inbox_.size() < kInboxMessages) {
+    if (!reading_ && !InputOver() && inbox_bytes_ < kInboxBytes && inbox_.size() < kInboxMessages) {
       reading_ = true;
       StartRead(&incoming_);
     }
-    if (!working_ && (unfinished_ || !inbox_.empty() || input_over) &&
-        outbox_.size() < kOutboxMessages) {
+    if (!working_ && CanWork()) {
       working_ = true;
       core_.ingest_workers.Submit(space_, [self = shared_from_this()] { self->Work(); });
     }
@@ -177,9 +193,7 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
   void Work() {
     const absl::Duration deadline = Now() + kTimeSlice;
     const absl::MutexLock lock(mutex_);
-    while (!outcome_ && Now() < deadline && outbox_.size() < kOutboxMessages) {
-      const bool input_over = half_closed_ || drained_for_.has_value();
-      if (!unfinished_ && inbox_.empty() && !input_over) break;
+    while (CanWork() && Now() < deadline) {
       Step();
       Advance();
     }
@@ -254,6 +268,8 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
   bool working_ ABSL_GUARDED_BY(mutex_) = false;
   // The stream has more to do with the messages that it has.
   bool unfinished_ ABSL_GUARDED_BY(mutex_) = false;
+  // Audio has come since the stream was last told of a stall.
+  bool may_stall_ ABSL_GUARDED_BY(mutex_) = false;
 
   // The stages of ending, in order. The input ends in one of the first two ways.
   bool half_closed_ ABSL_GUARDED_BY(mutex_) = false;

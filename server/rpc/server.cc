@@ -2,6 +2,7 @@
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/impl/service_type.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
@@ -82,10 +83,10 @@ void Tune(const Settings& settings, grpc::ServerBuilder& builder) {
   builder.SetResourceQuota(quota);
 }
 
-// Runs `tick` once a second, until `stop`.
-std::jthread EverySecond(const absl::Notification& stop, std::function<void()> tick) {
-  return std::jthread([&stop, tick = std::move(tick)] {
-    while (!stop.WaitForNotificationWithTimeout(absl::Seconds(1))) tick();
+// Runs `tick` at each `interval`, until `stop`.
+std::jthread Every(absl::Duration interval, const absl::Notification& stop, std::function<void()> tick) {
+  return std::jthread([interval, &stop, tick = std::move(tick)] {
+    while (!stop.WaitForNotificationWithTimeout(interval)) tick();
   });
 }
 
@@ -158,8 +159,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
   if (!settings.metrics_listen.empty()) {
     RETURN_IF_ERROR(running.core.metrics.Serve(settings.metrics_listen, running.core));
   }
-  running.threads.push_back(EverySecond(running.stop, [&running] { running.Upkeep(); }));
-  running.threads.push_back(EverySecond(running.stop, [&running] {
+  running.threads.push_back(Every(absl::Seconds(1), running.stop, [&running] { running.Upkeep(); }));
+  running.threads.push_back(Every(absl::Milliseconds(250), running.stop, [&running] {
     const absl::Duration now = SystemClocks().Steady();
     running.core.streams.ForEach([&](OpenStream& stream) { stream.OnTick(now); });
   }));

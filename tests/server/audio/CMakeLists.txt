@@ -1,0 +1,1 @@
+earwitness_test(audio earwitness_audio PkgConfig::opus PkgConfig::ogg)

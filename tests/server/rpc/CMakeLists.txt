@@ -1,0 +1,1 @@
+earwitness_test(rpc earwitness_rpc)

@@ -1,0 +1,1 @@
+earwitness_test(storage earwitness_storage earwitness_stored_bytes RocksDB::rocksdb-shared)

@@ -1,0 +1,1 @@
+earwitness_library(stored_bytes PUBLIC earwitness_testing PRIVATE RocksDB::rocksdb-shared)
