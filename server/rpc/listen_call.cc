@@ -155,7 +155,9 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
     outbox_.clear();
   }
 
-  bool InputOver() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return half_closed_ || drained_for_.has_value(); }
+  bool InputOver() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return half_closed_ || drained_for_.has_value();
+  }
   bool HasWork() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     return unfinished_ || !inbox_.empty() || InputOver();
   }

@@ -84,7 +84,8 @@ void Tune(const Settings& settings, grpc::ServerBuilder& builder) {
 }
 
 // Runs `tick` at each `interval`, until `stop`.
-std::jthread Every(absl::Duration interval, const absl::Notification& stop, std::function<void()> tick) {
+std::jthread Every(absl::Duration interval, const absl::Notification& stop,
+                   std::function<void()> tick) {
   return std::jthread([interval, &stop, tick = std::move(tick)] {
     while (!stop.WaitForNotificationWithTimeout(interval)) tick();
   });
@@ -159,7 +160,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
   if (!settings.metrics_listen.empty()) {
     RETURN_IF_ERROR(running.core.metrics.Serve(settings.metrics_listen, running.core));
   }
-  running.threads.push_back(Every(absl::Seconds(1), running.stop, [&running] { running.Upkeep(); }));
+  running.threads.push_back(
+      Every(absl::Seconds(1), running.stop, [&running] { running.Upkeep(); }));
   running.threads.push_back(Every(absl::Milliseconds(250), running.stop, [&running] {
     const absl::Duration now = SystemClocks().Steady();
     running.core.streams.ForEach([&](OpenStream& stream) { stream.OnTick(now); });

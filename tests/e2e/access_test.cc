@@ -34,26 +34,44 @@ TEST(Access, EveryRpcHasARuleAndKeepsToIt) {
   constexpr std::string_view kSpace = "space: 't/home'";
   constexpr std::string_view kNamed = "space { name: 't/home' }";
   const std::map<std::string_view, Rule> rules = {
-      {"Listen", {kSpace, "waon"}},          {"AddTurns", {kSpace, "waon"}},
-      {"Ask", {kSpace, "rdaon"}},            {"Search", {kSpace, "rdaon"}},
-      {"ListSessions", {kSpace, "rdaon"}},   {"GetSession", {kSpace, "rdaon"}},
-      {"ListRecords", {kSpace, "rdaon"}},    {"GetRecord", {kSpace, "rdaon"}},
-      {"GetRecordAudio", {kSpace, "daon"}},  {"UpdateRecord", {kSpace, "aon"}},
-      {"Forget", {kSpace, "aon"}},           {"EnrollSpeaker", {kSpace, "aon"}},
-      {"ListSpeakers", {kSpace, "rdaon"}},   {"UpdateSpeaker", {kSpace, "aon"}},
-      {"MergeSpeakers", {kSpace, "aon"}},    {"ReassignRecords", {kSpace, "aon"}},
-      {"DeleteSpeaker", {kSpace, "aon"}},    {"GetStatus", {"", "wrdaonx"}},
-      {"CreateSpace", {kNamed, "aon"}},      {"GetSpace", {kSpace, "aon"}},
-      {"ListSpaces", {"", "aonx"}},          {"UpdateSpace", {kNamed, "aon"}},
-      {"DeleteSpace", {kSpace, "aon"}},      {"TeachSound", {kSpace, "aon"}},
-      {"DeleteSound", {kSpace, "aon"}},      {"CreateToken", {"", "aonx"}},
-      {"ListTokens", {"", "aonx"}},          {"RevokeToken", {"", "aonx"}},
-      {"Export", {kSpace, "aon"}},           {"Restore", {kSpace, "aon"}},
-      {"Purge", {"", "o"}},                  {"Backup", {"", "o"}},
+      {"Listen", {kSpace, "waon"}},
+      {"AddTurns", {kSpace, "waon"}},
+      {"Ask", {kSpace, "rdaon"}},
+      {"Search", {kSpace, "rdaon"}},
+      {"ListSessions", {kSpace, "rdaon"}},
+      {"GetSession", {kSpace, "rdaon"}},
+      {"ListRecords", {kSpace, "rdaon"}},
+      {"GetRecord", {kSpace, "rdaon"}},
+      {"GetRecordAudio", {kSpace, "daon"}},
+      {"UpdateRecord", {kSpace, "aon"}},
+      {"Forget", {kSpace, "aon"}},
+      {"EnrollSpeaker", {kSpace, "aon"}},
+      {"ListSpeakers", {kSpace, "rdaon"}},
+      {"UpdateSpeaker", {kSpace, "aon"}},
+      {"MergeSpeakers", {kSpace, "aon"}},
+      {"ReassignRecords", {kSpace, "aon"}},
+      {"DeleteSpeaker", {kSpace, "aon"}},
+      {"GetStatus", {"", "wrdaonx"}},
+      {"CreateSpace", {kNamed, "aon"}},
+      {"GetSpace", {kSpace, "aon"}},
+      {"ListSpaces", {"", "aonx"}},
+      {"UpdateSpace", {kNamed, "aon"}},
+      {"DeleteSpace", {kSpace, "aon"}},
+      {"TeachSound", {kSpace, "aon"}},
+      {"DeleteSound", {kSpace, "aon"}},
+      {"CreateToken", {"", "aonx"}},
+      {"ListTokens", {"", "aonx"}},
+      {"RevokeToken", {"", "aonx"}},
+      {"Export", {kSpace, "aon"}},
+      {"Restore", {kSpace, "aon"}},
+      {"Purge", {"", "o"}},
+      {"Backup", {"", "o"}},
   };
   const Daemon daemon;
   const Api root(daemon, MakeToken(Api(daemon), kOperator).secret());
-  const auto with = [&](std::string_view token) { return Api(daemon, MakeToken(root, token).secret()); };
+  const auto with = [&](std::string_view token) {
+    return Api(daemon, MakeToken(root, token).secret());
+  };
   const std::map<char, Api> callers = {
       {'o', root},
       {'w', with("spaces: 't/home' scopes: SCOPE_WRITE")},
@@ -73,12 +91,16 @@ TEST(Access, EveryRpcHasARuleAndKeepsToIt) {
     const std::string_view name = method->name();
     ASSERT_TRUE(rules.contains(name)) << name << " has no rule";
     const Rule& rule = rules.at(name);
-    for (const std::string& secret : {std::string(), std::string("ew_"), altered, revoked.secret()}) {
-      EXPECT_EQ(Api(root.channel(), secret).Try(name, rule.request).code(), StatusCode::kUnauthenticated) << name;
+    for (const std::string& secret :
+         {std::string(), std::string("ew_"), altered, revoked.secret()}) {
+      EXPECT_EQ(Api(root.channel(), secret).Try(name, rule.request).code(),
+                StatusCode::kUnauthenticated)
+          << name;
     }
     for (const auto& [letter, api] : callers) {
       const absl::Status status = api.Try(name, rule.request);
-      EXPECT_EQ(status.code() == StatusCode::kPermissionDenied, rule.allowed.find(letter) == std::string_view::npos)
+      EXPECT_EQ(status.code() == StatusCode::kPermissionDenied,
+                rule.allowed.find(letter) == std::string_view::npos)
           << name << " as " << letter << ": " << status;
       EXPECT_NE(status.code(), StatusCode::kUnimplemented) << name;
     }
@@ -111,27 +133,35 @@ TEST_F(ScopesTest, DeliveryIsHiddenFromFieldsFiltersAndCounts) {
     EXPECT_OK(root_.Try(method, request));
     EXPECT_EQ(reader.Try(method, request).code(), StatusCode::kPermissionDenied) << method;
   }
-  ASSERT_OK_AND_ASSIGN(const auto found, reader.Get<v1::SearchResponse>("space: 'home' text: 'canoe' prompt_token_budget: 500"));
-  EXPECT_THAT(found.SerializeAsString(), ::testing::AllOf(HasSubstr("canoe"), Not(HasSubstr("whisper"))));
+  ASSERT_OK_AND_ASSIGN(
+      const auto found,
+      reader.Get<v1::SearchResponse>("space: 'home' text: 'canoe' prompt_token_budget: 500"));
+  EXPECT_THAT(found.SerializeAsString(),
+              ::testing::AllOf(HasSubstr("canoe"), Not(HasSubstr("whisper"))));
 }
 
 TEST_F(ScopesTest, ATokenForOnePersonShowsNoOneElseWhoeverItAsksAs) {
   const Api ada = With("spaces: 'home' scopes: SCOPE_READ speaker: 'Ada'");
   ASSERT_EQ(ada.Records().size(), 1);
-  EXPECT_EQ(ada.Try("GetRecord", "space: 'home' id: '" + root_.Records().at(1).id() + "'").code(), StatusCode::kNotFound);
+  EXPECT_EQ(ada.Try("GetRecord", "space: 'home' id: '" + root_.Records().at(1).id() + "'").code(),
+            StatusCode::kNotFound);
   EXPECT_EQ(ada.Try("GetSession", "space: 'home' id: 'two'").code(), StatusCode::kNotFound);
   EXPECT_EQ(ada.Get<v1::ListSessionsResponse>("space: 'home'")->sessions_size(), 1);
   EXPECT_EQ(ada.Get<v1::ListSpeakersResponse>("space: 'home'")->speakers_size(), 1);
   constexpr std::string_view kQuestion = "space: 'home' asker: 'Bea' text: 'Where is my trombone?'";
   EXPECT_THAT(root_.Get<v1::AskResponse>(kQuestion)->text(), HasSubstr("stairs"));
   EXPECT_THAT(ada.Get<v1::AskResponse>(kQuestion)->SerializeAsString(), Not(HasSubstr("stairs")));
-  EXPECT_THAT(ada.Get<v1::SearchResponse>("space: 'home' text: 'trombone'")->SerializeAsString(), Not(HasSubstr("stairs")));
+  EXPECT_THAT(ada.Get<v1::SearchResponse>("space: 'home' text: 'trombone'")->SerializeAsString(),
+              Not(HasSubstr("stairs")));
 }
 
 TEST_F(ScopesTest, AWriterGetsReceiptsAndNoContent) {
-  ASSERT_OK_AND_ASSIGN(const auto again, With("spaces: 'home' scopes: SCOPE_WRITE").Get<v1::AddTurnsResponse>(kTurns));
+  ASSERT_OK_AND_ASSIGN(
+      const auto again,
+      With("spaces: 'home' scopes: SCOPE_WRITE").Get<v1::AddTurnsResponse>(kTurns));
   EXPECT_EQ(again.records(0).id(), root_.Records().at(0).id());
-  EXPECT_THAT(again.SerializeAsString(), ::testing::AllOf(Not(HasSubstr("canoe")), Not(HasSubstr("Ada"))));
+  EXPECT_THAT(again.SerializeAsString(),
+              ::testing::AllOf(Not(HasSubstr("canoe")), Not(HasSubstr("Ada"))));
 }
 
 TEST_F(ScopesTest, ATenantStaysWithinItsNamespace) {
@@ -144,28 +174,39 @@ TEST_F(ScopesTest, ATenantStaysWithinItsNamespace) {
   EXPECT_EQ(tenant.Get<v1::GetStatusResponse>("")->disk_bytes(), 0);
   EXPECT_OK(tenant.Try("CreateToken", "token { spaces: 't/a/*' scopes: SCOPE_READ }"));
   for (const char* wider : {"*", "home", "t2/*"}) {
-    EXPECT_EQ(tenant.Try("CreateToken", absl::StrCat("token { scopes: SCOPE_READ spaces: '", wider, "' }")).code(), StatusCode::kPermissionDenied);
+    EXPECT_EQ(
+        tenant
+            .Try("CreateToken", absl::StrCat("token { scopes: SCOPE_READ spaces: '", wider, "' }"))
+            .code(),
+        StatusCode::kPermissionDenied);
   }
-  constexpr std::string_view kCap = "space { name: 't/new' storage_limit_bytes: 1 } update_mask { paths: 'storage_limit_bytes' }";
-  EXPECT_THAT(tenant.Try("UpdateSpace", kCap), FailsWith(StatusCode::kPermissionDenied, "operator"));
+  constexpr std::string_view kCap =
+      "space { name: 't/new' storage_limit_bytes: 1 } update_mask { paths: 'storage_limit_bytes' }";
+  EXPECT_THAT(tenant.Try("UpdateSpace", kCap),
+              FailsWith(StatusCode::kPermissionDenied, "operator"));
   ASSERT_OK(root_.Try("UpdateSpace", kCap));
-  EXPECT_THAT(tenant.Try("AddTurns", "space: 't/new' turns { text: 'More.' }"), FailsWith(StatusCode::kResourceExhausted, "cap"));
+  EXPECT_THAT(tenant.Try("AddTurns", "space: 't/new' turns { text: 'More.' }"),
+              FailsWith(StatusCode::kResourceExhausted, "cap"));
 }
 
 TEST_F(ScopesTest, RevokingEndsOpenStreamsAndSecretsAreNeverStored) {
   const v1::CreateTokenResponse writer = MakeToken(root_, "spaces: 'home' scopes: SCOPE_WRITE");
-  const auto stream = Api(daemon_, writer.secret()).Listen("space: 'home' format { encoding: ENCODING_OPUS_PACKETS }");
+  const auto stream = Api(daemon_, writer.secret())
+                          .Listen("space: 'home' format { encoding: ENCODING_OPUS_PACKETS }");
   ASSERT_TRUE(stream->Await(v1::ListenResponse::kProgress));
   ASSERT_OK(root_.Try("RevokeToken", "id: '" + writer.token().id() + "'"));
   EXPECT_EQ(stream->Wait().code(), StatusCode::kUnauthenticated);
-  EXPECT_THAT(root_.Try("RevokeToken", "id: '" + root_.Get<v1::ListTokensResponse>("")->tokens(0).id() + "'"),
+  EXPECT_THAT(root_.Try("RevokeToken",
+                        "id: '" + root_.Get<v1::ListTokensResponse>("")->tokens(0).id() + "'"),
               FailsWith(StatusCode::kFailedPrecondition, "last operator"));
 
-  struct stat info {};
+  struct stat info{};
   ASSERT_EQ(stat(daemon_.address().substr(5).c_str(), &info), 0);
   EXPECT_EQ(info.st_mode & 077, 0);
   for (const auto& file : fs::recursive_directory_iterator(daemon_.data_dir())) {
-    EXPECT_EQ(file.status().permissions() & (fs::perms::group_all | fs::perms::others_all), fs::perms::none) << file;
+    EXPECT_EQ(file.status().permissions() & (fs::perms::group_all | fs::perms::others_all),
+              fs::perms::none)
+        << file;
     if (file.is_regular_file()) EXPECT_THAT(ReadFile(file), Not(HasSubstr(secret_.substr(20))));
   }
 }
@@ -173,21 +214,26 @@ TEST_F(ScopesTest, RevokingEndsOpenStreamsAndSecretsAreNeverStored) {
 TEST(Access, SpacesWithLikeNamesAndTheSameVoiceShareNothing) {
   const Daemon daemon;
   const Api api(daemon);
-  const std::map<std::string, std::string> words = {{"home", "canoe"}, {"home1", "trombone"}, {"home-1", "hammock"}};
+  const std::map<std::string, std::string> words = {
+      {"home", "canoe"}, {"home1", "trombone"}, {"home-1", "hammock"}};
   for (const auto& [space, word] : words) {
     ASSERT_OK(api.Enroll("Owner of the " + word, {"ada-3", "ada-4"}, space));
-    auto request = Proto<v1::AddTurnsRequest>(absl::StrCat("space: '", space, "' turns { id: 'same' session: 'same' text: 'I sold the ", word, ".' }"));
+    auto request = Proto<v1::AddTurnsRequest>(
+        absl::StrCat("space: '", space, "' turns { id: 'same' session: 'same' text: 'I sold the ",
+                     word, ".' }"));
     *request.mutable_turns(0)->mutable_audio() = ClipAudio("ada-5");
     ASSERT_OK(api.Call<v1::AddTurnsResponse>(request));
   }
   for (const auto& [space, own] : words) {
     const std::string in = "space: '" + space + "' ";
-    std::string seen = api.Get<v1::ListSpeakersResponse>(in)->SerializeAsString() +
-                       api.Get<v1::SearchResponse>(in + "text: 'canoe trombone hammock'")->SerializeAsString() +
-                       api.Get<v1::AskResponse>(in + "text: 'What was sold?'")->SerializeAsString();
+    std::string seen =
+        api.Get<v1::ListSpeakersResponse>(in)->SerializeAsString() +
+        api.Get<v1::SearchResponse>(in + "text: 'canoe trombone hammock'")->SerializeAsString() +
+        api.Get<v1::AskResponse>(in + "text: 'What was sold?'")->SerializeAsString();
     ASSERT_OK_AND_ASSIGN(const auto items, api.Export(in));
     for (const v1::ExportItem& item : items) seen += item.SerializeAsString();
-    for (const auto& [other, word] : words) EXPECT_EQ(seen.find(word) != std::string::npos, word == own) << space;
+    for (const auto& [other, word] : words)
+      EXPECT_EQ(seen.find(word) != std::string::npos, word == own) << space;
     ASSERT_EQ(api.Records(space).size(), 1);
     EXPECT_EQ(api.Records(space)[0].speaker().name(), "Owner of the " + own);
   }
@@ -199,9 +245,11 @@ TEST(Access, SpacesWithLikeNamesAndTheSameVoiceShareNothing) {
 std::pair<fs::path, fs::path> MakeCertificate(const fs::path& stem) {
   const fs::path certificate = stem.string() + ".crt";
   const fs::path key = stem.string() + ".key";
-  const Output made = Process({OPENSSL_PROGRAM, "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                               "-subj", "/CN=" + stem.filename().string(), "-addext", "subjectAltName=IP:127.0.0.1",
-                               "-keyout", key, "-out", certificate}).Wait();
+  const Output made =
+      Process({OPENSSL_PROGRAM, "req", "-x509", "-newkey", "ec", "-pkeyopt",
+               "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=" + stem.filename().string(),
+               "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate})
+          .Wait();
   EXPECT_EQ(made.exit_code, 0) << made.err;
   return {certificate, key};
 }
@@ -212,18 +260,25 @@ TEST(Access, MutualTlsAdmitsOnlyClientsWithACertificateAndAToken) {
   const auto [certificate, key] = MakeCertificate(daemon.scratch() / "daemon");
   const auto [client_certificate, client_key] = MakeCertificate(daemon.scratch() / "client");
   const auto [other_certificate, other_key] = MakeCertificate(daemon.scratch() / "other");
-  const std::string secret = absl::StrReplaceAll(Process(daemon.Command({"--create-operator-token"})).Wait().out, {{"\n", ""}});
+  const std::string secret = absl::StrReplaceAll(
+      Process(daemon.Command({"--create-operator-token"})).Wait().out, {{"\n", ""}});
   const std::string address = FreeTcpAddress();
-  daemon.Start({"--listen", address, "--tls-cert", certificate, "--tls-key", key, "--tls-client-ca", client_certificate});
+  daemon.Start({"--listen", address, "--tls-cert", certificate, "--tls-key", key, "--tls-client-ca",
+                client_certificate});
 
-  const auto status = [&](const std::shared_ptr<grpc::ChannelCredentials>& credentials, const std::string& token) {
+  const auto status = [&](const std::shared_ptr<grpc::ChannelCredentials>& credentials,
+                          const std::string& token) {
     return Api(grpc::CreateChannel(address, credentials), token).Try("GetStatus", "").code();
   };
   const std::string authority = ReadFile(certificate);
-  const auto known = grpc::SslCredentials({authority, ReadFile(client_key), ReadFile(client_certificate)});
+  const auto known =
+      grpc::SslCredentials({authority, ReadFile(client_key), ReadFile(client_certificate)});
   EXPECT_EQ(status(known, secret), StatusCode::kOk);
   EXPECT_EQ(status(known, ""), StatusCode::kUnauthenticated);
-  EXPECT_EQ(status(grpc::SslCredentials({authority, ReadFile(other_key), ReadFile(other_certificate)}), secret), StatusCode::kUnavailable);
+  EXPECT_EQ(
+      status(grpc::SslCredentials({authority, ReadFile(other_key), ReadFile(other_certificate)}),
+             secret),
+      StatusCode::kUnavailable);
   EXPECT_EQ(status(grpc::SslCredentials({authority, "", ""}), secret), StatusCode::kUnavailable);
   EXPECT_EQ(status(grpc::InsecureChannelCredentials(), secret), StatusCode::kUnavailable);
 }
@@ -235,7 +290,9 @@ TEST(Access, AnOpenAddressNeedsBothTlsAndTokens) {
   const Output plain = Process(daemon.Command({"--listen", "0.0.0.0:0"})).Wait();
   EXPECT_EQ(plain.exit_code, 1);
   EXPECT_THAT(plain.err, HasSubstr("--tls-cert"));
-  const Output open = Process(daemon.Command({"--listen", "0.0.0.0:0", "--tls-cert", certificate, "--tls-key", key})).Wait();
+  const Output open = Process(daemon.Command({"--listen", "0.0.0.0:0", "--tls-cert", certificate,
+                                              "--tls-key", key}))
+                          .Wait();
   EXPECT_EQ(open.exit_code, 1);
   EXPECT_THAT(open.err, HasSubstr("--create-operator-token"));
 }

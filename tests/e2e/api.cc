@@ -31,8 +31,10 @@ const MethodDescriptor& FindMethod(absl::FunctionRef<bool(const MethodDescriptor
   throw std::invalid_argument("the API has no such method");
 }
 
-std::unique_ptr<Message> NewMessage(const google::protobuf::Descriptor* type, std::string_view text) {
-  std::unique_ptr<Message> message(google::protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New());
+std::unique_ptr<Message> NewMessage(const google::protobuf::Descriptor* type,
+                                    std::string_view text) {
+  std::unique_ptr<Message> message(
+      google::protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New());
   ParseText(text, *message);
   return message;
 }
@@ -52,9 +54,11 @@ void ParseText(std::string_view text, Message& message) {
 
 std::vector<const MethodDescriptor*> AllMethods() {
   std::vector<const MethodDescriptor*> methods;
-  for (const auto* file : {v1::ForgetRequest::descriptor()->file(), v1::Speaker::descriptor()->file(), v1::Token::descriptor()->file()}) {
+  for (const auto* file : {v1::ForgetRequest::descriptor()->file(),
+                           v1::Speaker::descriptor()->file(), v1::Token::descriptor()->file()}) {
     for (int s = 0; s < file->service_count(); ++s) {
-      for (int m = 0; m < file->service(s)->method_count(); ++m) methods.push_back(file->service(s)->method(m));
+      for (int m = 0; m < file->service(s)->method_count(); ++m)
+        methods.push_back(file->service(s)->method(m));
     }
   }
   return methods;
@@ -84,8 +88,10 @@ std::string SilencePcm(double seconds) {
 
 Listening::Listening(const std::shared_ptr<grpc::Channel>& channel, const std::string& token) {
   Prepare(context_, token);
-  stream_.reset(grpc::internal::ClientReaderWriterFactory<v1::ListenRequest, v1::ListenResponse>::Create(
-      channel.get(), RpcMethod("/earwitness.v1.MemoryService/Listen", RpcMethod::BIDI_STREAMING), &context_));
+  stream_.reset(
+      grpc::internal::ClientReaderWriterFactory<v1::ListenRequest, v1::ListenResponse>::Create(
+          channel.get(),
+          RpcMethod("/earwitness.v1.MemoryService/Listen", RpcMethod::BIDI_STREAMING), &context_));
 }
 
 Listening::~Listening() { context_.TryCancel(); }
@@ -123,18 +129,22 @@ std::vector<v1::Record> Listening::records() const {
   return records;
 }
 
-Api::Api(const Daemon& daemon, std::string token) : Api(Connect(daemon.address()), std::move(token)) {}
+Api::Api(const Daemon& daemon, std::string token)
+    : Api(Connect(daemon.address()), std::move(token)) {}
 
 Api::Api(std::shared_ptr<grpc::Channel> channel, std::string token)
     : channel_(std::move(channel)), token_(std::move(token)) {}
 
 absl::Status Api::Call(const Message& request, Message& response) const {
-  const MethodDescriptor& method = FindMethod([&](const auto& m) { return m.input_type() == request.GetDescriptor(); });
+  const MethodDescriptor& method =
+      FindMethod([&](const auto& m) { return m.input_type() == request.GetDescriptor(); });
   const std::string path = absl::StrCat("/", method.service()->full_name(), "/", method.name());
   grpc::ClientContext context;
   Prepare(context, token_);
-  return Convert(grpc::internal::BlockingUnaryCall<Message, Message, google::protobuf::MessageLite, google::protobuf::MessageLite>(
-      channel_.get(), RpcMethod(path.c_str(), RpcMethod::NORMAL_RPC), &context, request, &response));
+  return Convert(grpc::internal::BlockingUnaryCall<Message, Message, google::protobuf::MessageLite,
+                                                   google::protobuf::MessageLite>(
+      channel_.get(), RpcMethod(path.c_str(), RpcMethod::NORMAL_RPC), &context, request,
+      &response));
 }
 
 absl::Status Api::Try(std::string_view name, std::string_view request) const {
@@ -145,7 +155,10 @@ absl::Status Api::Try(std::string_view name, std::string_view request) const {
 }
 
 std::unique_ptr<Message> Api::RequestFor(const Message& response, std::string_view text) {
-  return NewMessage(FindMethod([&](const auto& m) { return m.output_type() == response.GetDescriptor(); }).input_type(), text);
+  return NewMessage(FindMethod([&](const auto& m) {
+                      return m.output_type() == response.GetDescriptor();
+                    }).input_type(),
+                    text);
 }
 
 std::unique_ptr<Listening> Api::Listen(std::string_view start) const {
@@ -155,17 +168,19 @@ std::unique_ptr<Listening> Api::Listen(std::string_view start) const {
 }
 
 std::vector<v1::Record> Api::Records(std::string_view space) const {
-  const auto page = Get<v1::ListRecordsResponse>(absl::StrCat("page_size: 1000 space: '", space, "'"));
+  const auto page =
+      Get<v1::ListRecordsResponse>(absl::StrCat("page_size: 1000 space: '", space, "'"));
   EXPECT_OK(page);
   if (!page.ok()) return {};
   return {page->records().begin(), page->records().end()};
 }
 
-std::unique_ptr<grpc::ClientReader<v1::ExportResponse>> Api::StartExport(std::string_view request, grpc::ClientContext& context) const {
+std::unique_ptr<grpc::ClientReader<v1::ExportResponse>> Api::StartExport(
+    std::string_view request, grpc::ClientContext& context) const {
   Prepare(context, token_);
   return absl::WrapUnique(grpc::internal::ClientReaderFactory<v1::ExportResponse>::Create(
-          channel_.get(), RpcMethod("/earwitness.v1.AdminService/Export", RpcMethod::SERVER_STREAMING),
-          &context, Proto<v1::ExportRequest>(request)));
+      channel_.get(), RpcMethod("/earwitness.v1.AdminService/Export", RpcMethod::SERVER_STREAMING),
+      &context, Proto<v1::ExportRequest>(request)));
 }
 
 absl::StatusOr<std::vector<v1::ExportItem>> Api::Export(std::string_view request) const {
@@ -178,14 +193,16 @@ absl::StatusOr<std::vector<v1::ExportItem>> Api::Export(std::string_view request
 }
 
 absl::StatusOr<int> Api::Forget(std::string_view target, std::string_view space) const {
-  auto request = Proto<v1::ForgetRequest>(absl::StrCat("space: '", space, "' target {", target, "}"));
+  auto request =
+      Proto<v1::ForgetRequest>(absl::StrCat("space: '", space, "' target {", target, "}"));
   ASSIGN_OR_RETURN(const auto preview, Call<v1::ForgetResponse>(request));
   request.set_confirmation(preview.confirmation());
   ASSIGN_OR_RETURN(const auto done, Call<v1::ForgetResponse>(request));
   return done.record_count();
 }
 
-absl::Status Api::Enroll(std::string_view name, const std::vector<std::string>& clips, std::string_view space) const {
+absl::Status Api::Enroll(std::string_view name, const std::vector<std::string>& clips,
+                         std::string_view space) const {
   v1::EnrollSpeakerRequest request;
   request.set_space(space);
   request.set_name(name);

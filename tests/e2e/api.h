@@ -67,7 +67,8 @@ class Api {
   explicit Api(std::shared_ptr<grpc::Channel> channel, std::string token = "");
 
   // Calls the unary method that takes this type of request.
-  absl::Status Call(const google::protobuf::Message& request, google::protobuf::Message& response) const;
+  absl::Status Call(const google::protobuf::Message& request,
+                    google::protobuf::Message& response) const;
   template <typename Response>
   absl::StatusOr<Response> Call(const google::protobuf::Message& request) const {
     Response response;
@@ -89,7 +90,8 @@ class Api {
   // The first 1000.
   std::vector<v1::Record> Records(std::string_view space = "home") const;
   absl::StatusOr<std::vector<v1::ExportItem>> Export(std::string_view request) const;
-  std::unique_ptr<grpc::ClientReader<v1::ExportResponse>> StartExport(std::string_view request, grpc::ClientContext& context) const;
+  std::unique_ptr<grpc::ClientReader<v1::ExportResponse>> StartExport(
+      std::string_view request, grpc::ClientContext& context) const;
   // Previews and confirms a ForgetTarget in text format; returns how many records went.
   absl::StatusOr<int> Forget(std::string_view target, std::string_view space = "home") const;
   absl::Status Enroll(std::string_view name, const std::vector<std::string>& clips,

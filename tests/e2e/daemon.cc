@@ -16,7 +16,9 @@
 namespace earwitness::testing {
 namespace {
 
-int ExitCode(int status) { return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status); }
+int ExitCode(int status) {
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
 
 }  // namespace
 
@@ -27,7 +29,8 @@ Process::Process(const std::vector<std::string>& command, std::string_view input
   words.push_back(nullptr);
   int streams[3];
   for (int i = 0; i < 3; ++i) {
-    streams[i] = open((files_.path() / absl::StrCat(i)).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    streams[i] =
+        open((files_.path() / absl::StrCat(i)).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   }
   // A raw fork runs none of gRPC's fork handlers.
   pid_ = _Fork();
@@ -70,7 +73,8 @@ Daemon::~Daemon() {
 }
 
 std::vector<std::string> Daemon::Command(const std::vector<std::string>& flags) const {
-  std::vector<std::string> command = {ProgramPath("earwitnessd"), "--data-dir", data_dir(), "--listen", address()};
+  std::vector<std::string> command = {ProgramPath("earwitnessd"), "--data-dir", data_dir(),
+                                      "--listen", address()};
   if (std::ranges::count(flags, "--models-dir") == 0) {
     command.insert(command.end(), {"--models-dir", TestModelsPath()});
   }
@@ -80,7 +84,9 @@ std::vector<std::string> Daemon::Command(const std::vector<std::string>& flags) 
 
 void Daemon::Start(const std::vector<std::string>& flags) {
   process_ = std::make_unique<Process>(Command(flags));
-  Eventually([&] { return !process_->Running() || process_->Errors().find("is serving") != std::string::npos; });
+  Eventually([&] {
+    return !process_->Running() || process_->Errors().find("is serving") != std::string::npos;
+  });
   ASSERT_THAT(process_->Errors(), ::testing::HasSubstr("is serving"));
 }
 

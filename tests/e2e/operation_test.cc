@@ -26,13 +26,16 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
 
-const std::string kStart = "space: 'home' format { encoding: ENCODING_PCM_S16LE sample_rate_hz: 16000 } ";
+const std::string kStart =
+    "space: 'home' format { encoding: ENCODING_PCM_S16LE sample_rate_hz: 16000 } ";
 
 TEST(Operation, ASecondDaemonIsRefusedTheFolderTheSocketAndThePort) {
   const std::string port = FreeTcpAddress();
   const Daemon daemon({"--listen", port});
   const auto refusal = [&](const fs::path& folder, const std::string& address) {
-    const Output output = Process({ProgramPath("earwitnessd"), "--data-dir", folder, "--listen", address, "--models-dir", TestModelsPath()}).Wait();
+    const Output output = Process({ProgramPath("earwitnessd"), "--data-dir", folder, "--listen",
+                                   address, "--models-dir", TestModelsPath()})
+                              .Wait();
     EXPECT_EQ(output.exit_code, 1);
     return output.err;
   };
@@ -70,13 +73,16 @@ void KillUnderLoad(int kills) {
   size_t sentences = 0;
   const auto stream_all = [&](const Api& api, std::vector<v1::Record>& records) {
     // A first connection learns the durable offset, and the second resumes from it.
-    const std::string start = kStart + "stream_id: 'mic' session: 'mic' start_time { seconds: 1000 } ";
+    const std::string start =
+        kStart + "stream_id: 'mic' session: 'mic' start_time { seconds: 1000 } ";
     const auto probe = api.Listen(start);
     const v1::ListenResponse* progress = probe->Await(v1::ListenResponse::kProgress);
     if (progress == nullptr) return probe->Wait();
     const auto& durable = progress->progress().durable_offset();
-    const auto stream = api.Listen(absl::StrCat(start, "offset { seconds: ", durable.seconds(), " }"));
-    for (size_t at = durable.seconds() * 32000; at < sentences * sentence.size(); at += sentence.size() - at % sentence.size()) {
+    const auto stream =
+        api.Listen(absl::StrCat(start, "offset { seconds: ", durable.seconds(), " }"));
+    for (size_t at = durable.seconds() * 32000; at < sentences * sentence.size();
+         at += sentence.size() - at % sentence.size()) {
       stream->SendAudio(sentence.substr(at % sentence.size()));
     }
     absl::Status status = stream->Finish();
@@ -90,7 +96,8 @@ void KillUnderLoad(int kills) {
     std::jthread streamer([&] { stream_all(api, heard).IgnoreError(); });
     std::jthread writer([&] {
       for (;; ++turn) {
-        const auto added = api.Get<v1::AddTurnsResponse>(absl::StrCat("space: 'home' turns { id: '", turn, "' session: 't' text: 'Note ", turn, "' }"));
+        const auto added = api.Get<v1::AddTurnsResponse>(absl::StrCat(
+            "space: 'home' turns { id: '", turn, "' session: 't' text: 'Note ", turn, "' }"));
         if (!added.ok()) return;
         if (added->records().empty()) continue;
         const std::string& id = added->records(0).id();
@@ -127,21 +134,29 @@ TEST(Operation, KillsUnderLoadLoseNothingAndDoubleNothing) { KillUnderLoad(5); }
 TEST(Operation, DISABLED_LongKillsUnderLoadLoseNothingAndDoubleNothing) { KillUnderLoad(200); }
 
 TEST(Operation, EachLimitIsRefusedWithItsStatus) {
-  const Daemon daemon({"--max-streams", "2", "--max-streams-per-space", "1", "--max-spaces", "2", "--max-calls-per-second", "5"});
+  const Daemon daemon({"--max-streams", "2", "--max-streams-per-space", "1", "--max-spaces", "2",
+                       "--max-calls-per-second", "5"});
   const Api api(daemon);
   const auto first = api.Listen(kStart);
   ASSERT_TRUE(first->Await(v1::ListenResponse::kProgress));
-  EXPECT_THAT(api.Try("Listen", kStart), FailsWith(StatusCode::kResourceExhausted, "--max-streams-per-space"));
+  EXPECT_THAT(api.Try("Listen", kStart),
+              FailsWith(StatusCode::kResourceExhausted, "--max-streams-per-space"));
   ASSERT_OK(api.Try("CreateSpace", "space { name: 'second' }"));
-  EXPECT_THAT(api.Try("CreateSpace", "space { name: 'third' }"), FailsWith(StatusCode::kResourceExhausted, "--max-spaces"));
-  const auto turn = [](size_t bytes) { return "space: 'second' turns { text: '" + std::string(bytes, 'a') + "' }"; };
+  EXPECT_THAT(api.Try("CreateSpace", "space { name: 'third' }"),
+              FailsWith(StatusCode::kResourceExhausted, "--max-spaces"));
+  const auto turn = [](size_t bytes) {
+    return "space: 'second' turns { text: '" + std::string(bytes, 'a') + "' }";
+  };
   EXPECT_EQ(api.Try("AddTurns", turn(100'000)).code(), StatusCode::kInvalidArgument);
   EXPECT_EQ(api.Try("AddTurns", turn(5 << 20)).code(), StatusCode::kResourceExhausted);
-  EXPECT_EQ(api.Try("Ask", "space: 'second' text: '" + std::string(100'000, 'a') + "'").code(), StatusCode::kInvalidArgument);
-  EXPECT_THAT(api.Try("ListRecords", "space: 'home' page_token: 'x'"), FailsWith(StatusCode::kInvalidArgument, "page_token"));
+  EXPECT_EQ(api.Try("Ask", "space: 'second' text: '" + std::string(100'000, 'a') + "'").code(),
+            StatusCode::kInvalidArgument);
+  EXPECT_THAT(api.Try("ListRecords", "space: 'home' page_token: 'x'"),
+              FailsWith(StatusCode::kInvalidArgument, "page_token"));
 
   absl::Status flooded;
-  for (int i = 0; i < 10000 && flooded.ok(); ++i) flooded = api.Try("ListSessions", "space: 'flood'");
+  for (int i = 0; i < 10000 && flooded.ok(); ++i)
+    flooded = api.Try("ListSessions", "space: 'flood'");
   EXPECT_THAT(flooded, FailsWith(StatusCode::kResourceExhausted, "calls a second"));
   EXPECT_OK(api.Try("ListSessions", "space: 'quiet'"));
   EXPECT_OK(first->Finish());
@@ -155,7 +170,8 @@ TEST(Operation, SilentAndDeafClientsHoldUpNoOneAndAreLetGo) {
   // It sends marks whose acknowledgements it never reads, until the daemon hangs up.
   std::jthread deaf([&] {
     const auto stream = Api(daemon).Listen(kStart);
-    const auto mark = Proto<v1::ListenRequest>("end_of_turn { id: '" + std::string(120, 'x') + "' }");
+    const auto mark =
+        Proto<v1::ListenRequest>("end_of_turn { id: '" + std::string(120, 'x') + "' }");
     int sent = 0;
     while (sent < 1'000'000 && stream->Send(mark)) ++sent;
     EXPECT_LT(sent, 1'000'000);
@@ -174,7 +190,9 @@ TEST(Operation, SettingsComeFromFlagsAFileAndTheEnvironment) {
   Daemon daemon;
   daemon.Stop();
   const fs::path config = daemon.scratch() / "earwitness.toml";
-  WriteFile(config, "workers = 3\nmax-spaces = 1\ncreate-on-write = false\nretain = [\"delivery=7d\", \"words=off\"]\n");
+  WriteFile(config,
+            "workers = 3\nmax-spaces = 1\ncreate-on-write = false\nretain = [\"delivery=7d\", "
+            "\"words=off\"]\n");
   EXPECT_EQ(Process(daemon.Command({"--config", config, "--check-config"})).Wait().exit_code, 0);
   setenv("EARWITNESSD_PROFILE", "server", 1);
   daemon.Start({"--config", config, "--workers", "1", "--no-second-opinion"});
@@ -182,13 +200,17 @@ TEST(Operation, SettingsComeFromFlagsAFileAndTheEnvironment) {
   const Api api(daemon);
   EXPECT_EQ(api.Get<v1::GetStatusResponse>("")->workers(), 1);
   EXPECT_EQ(api.Get<v1::GetStatusResponse>("")->profile(), "server");
-  EXPECT_THAT(api.Try("AddTurns", "space: 'home' turns { text: 'Hello.' }"), FailsWith(StatusCode::kNotFound, "first write"));
-  ASSERT_OK_AND_ASSIGN(const auto created, api.Get<v1::CreateSpaceResponse>("space { name: 'home' }"));
+  EXPECT_THAT(api.Try("AddTurns", "space: 'home' turns { text: 'Hello.' }"),
+              FailsWith(StatusCode::kNotFound, "first write"));
+  ASSERT_OK_AND_ASSIGN(const auto created,
+                       api.Get<v1::CreateSpaceResponse>("space { name: 'home' }"));
   EXPECT_EQ(FromProto(created.space().policy().delivery().period()), absl::Hours(7 * 24));
   EXPECT_TRUE(created.space().policy().words().off());
 
-  for (const auto& [text, cause] : {std::pair("wrokers = 3", "wrokers"), std::pair("idle-timeout = \"soon\"", "'soon'"),
-                                    std::pair("tls-cert = \"/missing\"", "--tls-key"), std::pair("retain = \"moods=1d\"", "'moods'")}) {
+  for (const auto& [text, cause] :
+       {std::pair("wrokers = 3", "wrokers"), std::pair("idle-timeout = \"soon\"", "'soon'"),
+        std::pair("tls-cert = \"/missing\"", "--tls-key"),
+        std::pair("retain = \"moods=1d\"", "'moods'")}) {
     WriteFile(config, text);
     const Output checked = Process(daemon.Command({"--config", config, "--check-config"})).Wait();
     EXPECT_NE(checked.exit_code, 0);
@@ -197,7 +219,9 @@ TEST(Operation, SettingsComeFromFlagsAFileAndTheEnvironment) {
 }
 
 std::string Scrape(const std::string& address) {
-  sockaddr_in target{.sin_family = AF_INET, .sin_port = htons(std::stoi(address.substr(address.find(':') + 1))), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  sockaddr_in target{.sin_family = AF_INET,
+                     .sin_port = htons(std::stoi(address.substr(address.find(':') + 1))),
+                     .sin_addr = {htonl(INADDR_LOOPBACK)}};
   const int connection = socket(AF_INET, SOCK_STREAM, 0);
   EXPECT_EQ(connect(connection, reinterpret_cast<sockaddr*>(&target), sizeof(target)), 0);
   constexpr std::string_view kRequest = "GET /metrics HTTP/1.0\r\n\r\n";
@@ -219,17 +243,20 @@ TEST(Operation, ItReportsReadinessMetricsAndJsonLogsThatHoldNoContent) {
   const Daemon daemon({"--metrics-listen", address, "--log-level", "debug"});
   unsetenv("NOTIFY_SOCKET");
   char notice[32] = {};
-  EXPECT_TRUE(Eventually([&] { return recv(notices, notice, sizeof(notice) - 1, MSG_DONTWAIT) > 0; }));
+  EXPECT_TRUE(
+      Eventually([&] { return recv(notices, notice, sizeof(notice) - 1, MSG_DONTWAIT) > 0; }));
   EXPECT_STREQ(notice, "READY=1");
   close(notices);
 
   const Api api(daemon);
-  ASSERT_OK(api.Try("AddTurns", "space: 'zebra' turns { speaker: 'Zebra' text: 'A zebra came by.' }"));
+  ASSERT_OK(
+      api.Try("AddTurns", "space: 'zebra' turns { speaker: 'Zebra' text: 'A zebra came by.' }"));
   ASSERT_OK(api.Try("Ask", "space: 'zebra' text: 'When does the ferry to the island leave?'"));
   ASSERT_FALSE(api.Try("DeleteSpeaker", "space: 'zebra' speaker: 'zebra two'").ok());
   const std::string page = Scrape(address);
-  for (const char* metric : {"earwitness_stage_cpu_seconds_total{stage=", "earwitness_queue_depth{queue=\"ingest\"} 0",
-                             "earwitness_abstentions_total{reason=\"no_evidence\"} 1", "earwitness_disk_bytes "}) {
+  for (const char* metric :
+       {"earwitness_stage_cpu_seconds_total{stage=", "earwitness_queue_depth{queue=\"ingest\"} 0",
+        "earwitness_abstentions_total{reason=\"no_evidence\"} 1", "earwitness_disk_bytes "}) {
     EXPECT_THAT(page, HasSubstr(metric));
   }
   EXPECT_THAT(page + daemon.log(), Not(HasSubstr("ebra")));
@@ -248,7 +275,8 @@ TEST(Operation, AStoreOfFormatOneOpensWhole) {
   daemon.Start();
   const Api api(daemon);
   ASSERT_OK_AND_ASSIGN(const auto items, api.Export("space: 'home'"));
-  const std::vector<std::string> lines = absl::StrSplit(ReadFile(fixture / "export.jsonl"), '\n', absl::SkipEmpty());
+  const std::vector<std::string> lines =
+      absl::StrSplit(ReadFile(fixture / "export.jsonl"), '\n', absl::SkipEmpty());
   ASSERT_EQ(items.size(), lines.size());
   for (size_t i = 0; i < lines.size(); ++i) {
     v1::ExportItem expected;
@@ -256,12 +284,16 @@ TEST(Operation, AStoreOfFormatOneOpensWhole) {
     v1::ExportItem found = items[i];
     // Delivery that was heard is derived when a record is read, and may improve.
     for (v1::ExportItem* item : {&expected, &found}) {
-      if (item->has_record() && !item->record().delivery_supplied()) item->mutable_record()->mutable_record()->clear_delivery();
+      if (item->has_record() && !item->record().delivery_supplied())
+        item->mutable_record()->mutable_record()->clear_delivery();
     }
     EXPECT_EQ(found.SerializeAsString(), expected.SerializeAsString()) << "line " << i + 1;
   }
-  EXPECT_EQ(api.Get<v1::AddTurnsResponse>("space: 'home' turns { id: 'forgotten' text: 'Gone.' }")->forgotten_count(), 1);
-  EXPECT_THAT(api.Get<v1::SearchResponse>("space: 'home' text: 'canoe'")->hits(0).record().text(), HasSubstr("canoe"));
+  EXPECT_EQ(api.Get<v1::AddTurnsResponse>("space: 'home' turns { id: 'forgotten' text: 'Gone.' }")
+                ->forgotten_count(),
+            1);
+  EXPECT_THAT(api.Get<v1::SearchResponse>("space: 'home' text: 'canoe'")->hits(0).record().text(),
+              HasSubstr("canoe"));
 }
 
 }  // namespace

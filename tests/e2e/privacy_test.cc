@@ -38,10 +38,13 @@ class PrivacyTest : public ::testing::Test {
   }
 
   void SetPolicy(std::string_view part, std::string_view value) const {
-    ASSERT_OK(api().Try("UpdateSpace", absl::StrCat("space { name: 'home' policy { ", part, value, " } } update_mask { paths: 'policy.", part, "' }")));
+    ASSERT_OK(
+        api().Try("UpdateSpace", absl::StrCat("space { name: 'home' policy { ", part, value,
+                                              " } } update_mask { paths: 'policy.", part, "' }")));
   }
 
-  absl::StatusOr<v1::RestoreResponse> Restore(const std::vector<v1::ExportItem>& items, std::string_view fields) const {
+  absl::StatusOr<v1::RestoreResponse> Restore(const std::vector<v1::ExportItem>& items,
+                                              std::string_view fields) const {
     auto request = Proto<v1::RestoreRequest>(fields);
     request.mutable_items()->Add(items.begin(), items.end());
     return api().Call<v1::RestoreResponse>(request);
@@ -54,45 +57,58 @@ TEST_F(PrivacyTest, EachKindOfTargetForgetsItsRecordsAndTheRepliesToThem) {
   const auto left_by = [&](std::string_view target) {
     api().Try("DeleteSpace", "space: 'home'").IgnoreError();
     EXPECT_OK(api().Try("AddTurns", kHistory));
-    EXPECT_OK(api().Forget(target.empty() ? "record_ids: '" + api().Records().at(0).id() + "'" : target));
+    EXPECT_OK(
+        api().Forget(target.empty() ? "record_ids: '" + api().Records().at(0).id() + "'" : target));
     const std::vector<std::string> left = Ids();
     // A repeated import brings nothing back.
-    EXPECT_EQ(api().Get<v1::AddTurnsResponse>(kHistory)->forgotten_count(), 5 - left.size()) << target;
+    EXPECT_EQ(api().Get<v1::AddTurnsResponse>(kHistory)->forgotten_count(), 5 - left.size())
+        << target;
     EXPECT_EQ(Ids(), left);
     return left;
   };
   EXPECT_THAT(left_by(""), ElementsAre("a3", "b1", "b2"));
   EXPECT_THAT(left_by("topic: 'canoe storage'"), ElementsAre("a3", "b1", "b2"));
   EXPECT_THAT(left_by("session: 'a'"), ElementsAre("b1", "b2"));
-  EXPECT_THAT(left_by("captured { start_time { seconds: 1008 } end_time { seconds: 9005 } }"), ElementsAre("a1", "a2", "b2"));
+  EXPECT_THAT(left_by("captured { start_time { seconds: 1008 } end_time { seconds: 9005 } }"),
+              ElementsAre("a1", "a2", "b2"));
   EXPECT_THAT(left_by("speaker: 'Ada' session: 'b'"), ElementsAre("a1", "a2", "a3", "b2"));
   EXPECT_THAT(left_by("speaker: 'Ada'"), ElementsAre("a3", "b2"));
   EXPECT_EQ(api().Get<v1::ListSpeakersResponse>("space: 'home'")->speakers_size(), 1);
   EXPECT_THAT(left_by("everything: true"), IsEmpty());
   EXPECT_THAT(api().Get<v1::ListSpeakersResponse>("space: 'home'")->speakers(), IsEmpty());
-  EXPECT_EQ(api().Get<v1::AddTurnsResponse>(absl::StrCat(kHistory, "include_forgotten: true"))->added_count(), 5);
+  EXPECT_EQ(api()
+                .Get<v1::AddTurnsResponse>(absl::StrCat(kHistory, "include_forgotten: true"))
+                ->added_count(),
+            5);
 
   EXPECT_THAT(api().Forget(""), FailsWith(StatusCode::kInvalidArgument, "the target needs"));
   constexpr std::string_view kSession = "space: 'home' target { session: 'a' }";
   ASSERT_OK_AND_ASSIGN(const auto preview, api().Get<v1::ForgetResponse>(kSession));
   EXPECT_EQ(preview.records_size(), 3);
-  ASSERT_OK(api().Try("AddTurns", "space: 'home' turns { session: 'a' text: 'Not in the preview.' }"));
-  EXPECT_THAT(api().Try("Forget", absl::StrCat(kSession, "confirmation: '", preview.confirmation(), "'")),
-              FailsWith(StatusCode::kAborted, "preview again"));
+  ASSERT_OK(
+      api().Try("AddTurns", "space: 'home' turns { session: 'a' text: 'Not in the preview.' }"));
+  EXPECT_THAT(
+      api().Try("Forget", absl::StrCat(kSession, "confirmation: '", preview.confirmation(), "'")),
+      FailsWith(StatusCode::kAborted, "preview again"));
   EXPECT_EQ(Ids().size(), 6);
 }
 
 TEST_F(PrivacyTest, AForgottenMarkerIsInNoReplyLogOrFileAfterARestart) {
   const std::string marker = "xylozanzibar";
   ASSERT_OK(api().Try("AddTurns", kHistory));
-  ASSERT_OK(api().Try("AddTurns", absl::StrCat("space: 'home' turns { id: '", marker, "' session: '", marker, "' speaker: '", marker,
-                                               "' sounds: '", marker, "' text: 'The safe word is ", marker, ".' }")));
+  ASSERT_OK(api().Try(
+      "AddTurns",
+      absl::StrCat("space: 'home' turns { id: '", marker, "' session: '", marker, "' speaker: '",
+                   marker, "' sounds: '", marker, "' text: 'The safe word is ", marker, ".' }")));
   daemon_.Stop();
   daemon_.Start({"--log-level", "debug"});
   const auto replies = [&] {
-    std::string seen = api().Get<v1::AskResponse>("space: 'home' text: 'What is the safe word?'")->SerializeAsString() +
-                       api().Get<v1::SearchResponse>("space: 'home' text: '" + marker + "'")->SerializeAsString() +
-                       api().Get<v1::ListSessionsResponse>("space: 'home'")->SerializeAsString();
+    std::string seen =
+        api()
+            .Get<v1::AskResponse>("space: 'home' text: 'What is the safe word?'")
+            ->SerializeAsString() +
+        api().Get<v1::SearchResponse>("space: 'home' text: '" + marker + "'")->SerializeAsString() +
+        api().Get<v1::ListSessionsResponse>("space: 'home'")->SerializeAsString();
     const auto items = api().Export("space: 'home'");
     for (const v1::ExportItem& item : items.value()) seen += item.SerializeAsString();
     return seen;
@@ -113,7 +129,8 @@ TEST_F(PrivacyTest, AForgottenMarkerIsInNoReplyLogOrFileAfterARestart) {
 }
 
 TEST_F(PrivacyTest, NeitherAnUtteranceInFlightNorAResentStreamBringsAnythingBack) {
-  const std::string start = absl::StrCat("space: 'home' stream_id: 'mic' session: 's' start_time { seconds: 1000 } ", kPcm);
+  const std::string start = absl::StrCat(
+      "space: 'home' stream_id: 'mic' session: 's' start_time { seconds: 1000 } ", kPcm);
   const std::string first = ClipPcm("ada-1") + SilencePcm(2);
   const std::string second = ClipPcm("ada-2");
   const auto stream = api().Listen(start);
@@ -157,7 +174,9 @@ TEST_F(PrivacyTest, AStalledExportIsCutOffByAForget) {
 }
 
 TEST_F(PrivacyTest, AnExportRestoresWholeAndSkipsWhatWasForgotten) {
-  ASSERT_OK(api().Try("CreateSpace", "space { name: 'home' time_zone: 'Asia/Tokyo' vocabulary: 'Lisbon' policy { audio {} } }"));
+  ASSERT_OK(api().Try(
+      "CreateSpace",
+      "space { name: 'home' time_zone: 'Asia/Tokyo' vocabulary: 'Lisbon' policy { audio {} } }"));
   ASSERT_OK(api().Enroll("Ada", {"ada-3", "ada-4", "ada-5"}));
   auto teach = Proto<v1::TeachSoundRequest>("space: 'home' name: 'Front door'");
   *teach.add_clips() = ClipAudio("doorbell-1");
@@ -174,7 +193,8 @@ TEST_F(PrivacyTest, AnExportRestoresWholeAndSkipsWhatWasForgotten) {
   copied[0].mutable_space()->set_name("home");
   copied[0].mutable_space()->set_storage_bytes(items[0].space().storage_bytes());
   for (size_t i = 0; i < items.size(); ++i) {
-    EXPECT_TRUE(google::protobuf::util::MessageDifferencer::Equals(items[i], copied[i])) << items[i].DebugString() << copied[i].DebugString();
+    EXPECT_TRUE(google::protobuf::util::MessageDifferencer::Equals(items[i], copied[i]))
+        << items[i].DebugString() << copied[i].DebugString();
   }
   EXPECT_EQ(Restore(items, "space: 'copy'")->repeated_count(), 7);
   EXPECT_EQ(api().Export("space: 'home' speaker: 'Bea'")->size(), 4);
@@ -186,7 +206,8 @@ TEST_F(PrivacyTest, AnExportRestoresWholeAndSkipsWhatWasForgotten) {
   EXPECT_EQ(api().Export("space: 'home'")->size(), items.size());
 
   copied.end()[-2].mutable_record()->mutable_record()->set_id("nonsense");
-  EXPECT_THAT(Restore(copied, "space: 'third'"), FailsWith(StatusCode::kInvalidArgument, "is not an id"));
+  EXPECT_THAT(Restore(copied, "space: 'third'"),
+              FailsWith(StatusCode::kInvalidArgument, "is not an id"));
   EXPECT_EQ(api().Try("GetSpace", "space: 'third'").code(), StatusCode::kNotFound);
 }
 
@@ -203,7 +224,8 @@ TEST_F(PrivacyTest, AKindThatIsOffOrHasExpiredAbstainsAsNotKept) {
   EXPECT_THAT(ask("Where is the canoe stored?").text(), HasSubstr("garage"));
 
   SetPolicy("words", "{ off: true }");
-  EXPECT_EQ(ask("Where is the canoe stored?").abstention().reason(), v1::Abstention::REASON_NOT_KEPT);
+  EXPECT_EQ(ask("Where is the canoe stored?").abstention().reason(),
+            v1::Abstention::REASON_NOT_KEPT);
   EXPECT_EQ(Say("ada-1").records(0).text(), "");
   ASSERT_OK(api().Try("Purge", ""));
   EXPECT_THAT(FilesHolding(daemon_.data_dir(), "canoe"), IsEmpty());
@@ -226,7 +248,9 @@ TEST_F(PrivacyTest, OptedOutAndUnenrolledSpeechIsDropped) {
   ASSERT_OK(api().Enroll("Ada", {"ada-3", "ada-4", "ada-5"}));
   ASSERT_OK(api().Enroll("Dov", {"dov-3", "dov-4", "dov-5"}));
   ASSERT_EQ(Say("dov-1").records_size(), 1);
-  ASSERT_OK(api().Try("UpdateSpeaker", "space: 'home' speaker { id: 'Dov' opted_out: true } update_mask { paths: 'opted_out' }"));
+  ASSERT_OK(api().Try(
+      "UpdateSpeaker",
+      "space: 'home' speaker { id: 'Dov' opted_out: true } update_mask { paths: 'opted_out' }"));
   EXPECT_THAT(Say("dov-2").records(), IsEmpty());
   SetPolicy("enrolled_only", ": true");
   EXPECT_THAT(Say("finn-1").records(), IsEmpty());
@@ -237,9 +261,13 @@ TEST_F(PrivacyTest, OptedOutAndUnenrolledSpeechIsDropped) {
 
 TEST_F(PrivacyTest, ACorrectionReplacesTheWordsEverywhere) {
   ASSERT_OK(api().Try("AddTurns", kHistory));
-  ASSERT_OK(api().Try("UpdateRecord", "space: 'home' update_mask { paths: ['text', 'sounds'] } record { id: '" + api().Records().at(0).id() +
-                                          "' text: 'The kayak is stored in the attic.' sounds { label: 'Rain' } }"));
-  ASSERT_OK_AND_ASSIGN(const auto found, api().Get<v1::SearchResponse>("space: 'home' text: 'attic'"));
+  ASSERT_OK(
+      api().Try("UpdateRecord",
+                "space: 'home' update_mask { paths: ['text', 'sounds'] } record { id: '" +
+                    api().Records().at(0).id() +
+                    "' text: 'The kayak is stored in the attic.' sounds { label: 'Rain' } }"));
+  ASSERT_OK_AND_ASSIGN(const auto found,
+                       api().Get<v1::SearchResponse>("space: 'home' text: 'attic'"));
   EXPECT_EQ(found.hits(0).record().external_id(), "a1");
   EXPECT_EQ(found.hits(0).record().sounds(0).label(), "Rain");
   ASSERT_OK(api().Try("Purge", ""));

@@ -18,10 +18,10 @@ namespace earwitness::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using ::testing::ElementsAre;
 using rocksdb::IODebugContext;
 using rocksdb::IOOptions;
 using rocksdb::IOStatus;
+using ::testing::ElementsAre;
 
 // A disk that can fill up, and can lose power, which drops every byte that was not synced.
 class FaultyDisk : public rocksdb::FileSystemWrapper {
@@ -30,7 +30,8 @@ class FaultyDisk : public rocksdb::FileSystemWrapper {
   const char* Name() const override { return "FaultyDisk"; }
 
   IOStatus NewWritableFile(const std::string& name, const rocksdb::FileOptions& options,
-                           std::unique_ptr<rocksdb::FSWritableFile>* file, IODebugContext* debug) override {
+                           std::unique_ptr<rocksdb::FSWritableFile>* file,
+                           IODebugContext* debug) override {
     const IOStatus status = Attempt([&] {
       synced_[name] = 0;
       return target()->NewWritableFile(name, options, file, debug);
@@ -38,10 +39,12 @@ class FaultyDisk : public rocksdb::FileSystemWrapper {
     if (status.ok()) *file = std::make_unique<File>(*this, name, std::move(*file));
     return status;
   }
-  IOStatus DeleteFile(const std::string& name, const IOOptions& options, IODebugContext* debug) override {
+  IOStatus DeleteFile(const std::string& name, const IOOptions& options,
+                      IODebugContext* debug) override {
     return Attempt([&] { return target()->DeleteFile(name, options, debug); });
   }
-  IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& options, IODebugContext* debug) override {
+  IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& options,
+                      IODebugContext* debug) override {
     return Attempt([&] { return target()->RenameFile(from, to, options, debug); });
   }
 
@@ -61,7 +64,8 @@ class FaultyDisk : public rocksdb::FileSystemWrapper {
     File(FaultyDisk& disk, std::string name, std::unique_ptr<FSWritableFile> file)
         : FSWritableFileOwnerWrapper(std::move(file)), disk_(disk), name_(std::move(name)) {}
 
-    IOStatus Append(const rocksdb::Slice& data, const IOOptions& options, IODebugContext* debug) override {
+    IOStatus Append(const rocksdb::Slice& data, const IOOptions& options,
+                    IODebugContext* debug) override {
       if (disk_.full_) return IOStatus::NoSpace();
       return disk_.Attempt([&] { return target()->Append(data, options, debug); });
     }
@@ -75,7 +79,9 @@ class FaultyDisk : public rocksdb::FileSystemWrapper {
         return IOStatus::OK();
       });
     }
-    IOStatus Fsync(const IOOptions& options, IODebugContext* debug) override { return Sync(options, debug); }
+    IOStatus Fsync(const IOOptions& options, IODebugContext* debug) override {
+      return Sync(options, debug);
+    }
 
    private:
     FaultyDisk& disk_;
@@ -135,7 +141,8 @@ class DurabilityTest : public StoreFixture {
     ASSERT_EQ(found, expected);
     for (const Row row : view->rows().last(std::min<size_t>(view->rows().size(), 20))) {
       ASSERT_OK_AND_ASSIGN(const stored::Record record, view.Load(view->entry(row).id));
-      EXPECT_EQ(view.Nearest(stored::KIND_WORDS, record.text_embedding(), 1, nullptr)->at(0).row, row);
+      EXPECT_EQ(view.Nearest(stored::KIND_WORDS, record.text_embedding(), 1, nullptr)->at(0).row,
+                row);
     }
   }
 
@@ -155,7 +162,8 @@ class DurabilityTest : public StoreFixture {
         _exit(1);
       }
       // Every tenth kill lands in the opening of the store, or before.
-      while (kill % 10 != 9 && fs::file_size(progress) == before && waitpid(child, nullptr, WNOHANG) == 0) {
+      while (kill % 10 != 9 && fs::file_size(progress) == before &&
+             waitpid(child, nullptr, WNOHANG) == 0) {
         absl::SleepFor(absl::Milliseconds(1));
       }
       absl::SleepFor(absl::Microseconds(random() % 60'000));
@@ -215,11 +223,13 @@ TEST_F(DurabilityTest, AFullDiskGivesAClearErrorAndTheStoreGoesOnAfterIt) {
   UseFaultyDisk();
   ASSERT_OK(Step(*store_, *space_, 1));
   disk_->SetFull(true);
-  EXPECT_THAT(Step(*store_, *space_, 2), FailsWith(absl::StatusCode::kResourceExhausted, "disk is full"));
+  EXPECT_THAT(Step(*store_, *space_, 2),
+              FailsWith(absl::StatusCode::kResourceExhausted, "disk is full"));
   ExpectWhole(1);
   disk_->SetFull(false);
   // RocksDB may be in the middle of a recovery of its own.
-  for (int i = 0; i < 600 && !Step(*store_, *space_, 2).ok(); ++i) absl::SleepFor(absl::Milliseconds(100));
+  for (int i = 0; i < 600 && !Step(*store_, *space_, 2).ok(); ++i)
+    absl::SleepFor(absl::Milliseconds(100));
   Reopen();
   ExpectWhole(2);
 }
@@ -230,7 +240,8 @@ TEST_F(DurabilityTest, ATornLogTailLosesNothingBeforeIt) {
   int logs = 0;
   for (const auto& file : fs::directory_iterator(options_.directory / "db")) {
     if (file.path().extension() != ".log") continue;
-    std::ofstream(file.path(), std::ios::app) << std::string_view("\x12\x34\x56\x78\x20\0\1half a record", 20);
+    std::ofstream(file.path(), std::ios::app)
+        << std::string_view("\x12\x34\x56\x78\x20\0\1half a record", 20);
     ++logs;
   }
   ASSERT_GT(logs, 0);

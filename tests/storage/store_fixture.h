@@ -53,7 +53,8 @@ class StoreFixture : public ::testing::Test {
   }
   // The text of a Change that adds a person's turn with these fields.
   static std::string Turn(RecordId id, std::string_view fields) {
-    return absl::StrCat("add_records { record { has_speech: true role: ROLE_PERSON id: ", id, " ", fields, " } } ");
+    return absl::StrCat("add_records { record { has_speech: true role: ROLE_PERSON id: ", id, " ",
+                        fields, " } } ");
   }
 
   std::vector<std::string> Texts() {

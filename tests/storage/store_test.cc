@@ -40,7 +40,8 @@ void ExpectSame(const SpaceView& view, const std::map<RecordId, stored::Record>&
     if (last != kNoRow) EXPECT_EQ(view->entry(last).next, row);
     last = row;
     ++word_counts[record->text()];
-    EXPECT_EQ(view.Nearest(stored::KIND_WORDS, record->text_embedding(), 1, nullptr)->at(0).row, row);
+    EXPECT_EQ(view.Nearest(stored::KIND_WORDS, record->text_embedding(), 1, nullptr)->at(0).row,
+              row);
   }
   for (const auto& [session, row] : last_in_session) EXPECT_EQ(view->entry(row).next, kNoRow);
   EXPECT_EQ(view->sessions().size(), last_in_session.size());
@@ -114,7 +115,8 @@ TEST_F(StoreTest, VectorsOfTwoModelsAreNeverCompared) {
 
 TEST_F(StoreTest, ARepeatedTurnIsSkippedAndAForgottenOneStaysForgotten) {
   const auto turn = [](RecordId id) {
-    return Turn(id, "text: 'one' source { turn_key: 9 }") + "receipts { turn_key: 9 content_key: 5 }";
+    return Turn(id, "text: 'one' source { turn_key: 9 }") +
+           "receipts { turn_key: 9 content_key: 5 }";
   };
   EXPECT_THAT(Write(turn(1)).added, ElementsAre(1));
   EXPECT_EQ(Write(turn(2)).repeated, 1);
@@ -131,16 +133,19 @@ TEST_F(StoreTest, AForgottenRangeOfAStreamIsNotHeardAgain) {
   Write(Turn(1, "source { stream_key: 4 start_us: 100 end_us: 200 }"));
   Write("forget_records: 1");
   EXPECT_EQ(Write(Turn(2, "source { stream_key: 4 start_us: 90 end_us: 195 }")).forgotten, 1);
-  EXPECT_THAT(Write(Turn(3, "source { stream_key: 4 start_us: 200 end_us: 300 }")).added, ElementsAre(3));
+  EXPECT_THAT(Write(Turn(3, "source { stream_key: 4 start_us: 200 end_us: 300 }")).added,
+              ElementsAre(3));
 }
 
 TEST_F(StoreTest, AFenceStopsWhatWasInFlightButNotWhatIsSaidAfterwards) {
   const int64_t opened = store_->Stamp();
   const int64_t now = absl::ToUnixMicros(store_->Now());
-  Write(absl::StrCat("fence { id: 1 stamp: ", opened, " time_us: ", now, " session_key: ", space_->Key("session", "a"), "}"));
+  Write(absl::StrCat("fence { id: 1 stamp: ", opened, " time_us: ", now,
+                     " session_key: ", space_->Key("session", "a"), "}"));
   clocks_.Pass(absl::Seconds(5));
   const auto heard = [&](RecordId id, std::string_view session, int64_t at) {
-    return Turn(id, absl::StrCat("voice_id: 7 session: '", session, "' capture_time_us: ", at, " source { opened_stamp: ", opened, " }"));
+    return Turn(id, absl::StrCat("voice_id: 7 session: '", session, "' capture_time_us: ", at,
+                                 " source { opened_stamp: ", opened, " }"));
   };
   EXPECT_EQ(Write(heard(1, "a", now - 1) + "put_voices { id: 7 name: 'Ada' }").forgotten, 1);
   EXPECT_THAT((*space_->Read())->voices(), IsEmpty());
@@ -149,10 +154,14 @@ TEST_F(StoreTest, AFenceStopsWhatWasInFlightButNotWhatIsSaidAfterwards) {
 }
 
 TEST_F(StoreTest, PolicyStripsKindsAndDropsSpeechAtCommit) {
-  Write("put_voices { id: 1 name: 'Ada' } put_voices { id: 2 name: 'Bea' opted_out: true } put_voices { id: 3 }"
-        "settings { policy { delivery { off: true } audio { off: true } enrolled_only: true } }");
-  const Applied applied = Write("add_records { audio: 'x' record { id: 1 has_speech: true voice_id: 1 prosody { version: 1 } } }" +
-                                Turn(2, "voice_id: 2") + Turn(3, "voice_id: 3") + Turn(4, ""));
+  Write(
+      "put_voices { id: 1 name: 'Ada' } put_voices { id: 2 name: 'Bea' opted_out: true } "
+      "put_voices { id: 3 }"
+      "settings { policy { delivery { off: true } audio { off: true } enrolled_only: true } }");
+  const Applied applied = Write(
+      "add_records { audio: 'x' record { id: 1 has_speech: true voice_id: 1 prosody { version: 1 } "
+      "} }" +
+      Turn(2, "voice_id: 2") + Turn(3, "voice_id: 3") + Turn(4, ""));
   EXPECT_THAT(applied.added, ElementsAre(1));
   EXPECT_EQ(applied.refused_by_policy, 3);
   EXPECT_FALSE(Load(1).has_prosody());
@@ -162,7 +171,9 @@ TEST_F(StoreTest, PolicyStripsKindsAndDropsSpeechAtCommit) {
 
 TEST_F(StoreTest, AVoiceProfileLosesWhatIsForgotten) {
   const auto spoken = [](RecordId id, std::string_view values) {
-    return Turn(id, absl::StrCat("voice_id: 1 shapes_voice: true voice_embedding { model_id: 'm' data: '", values, "' }"));
+    return Turn(
+        id, absl::StrCat("voice_id: 1 shapes_voice: true voice_embedding { model_id: 'm' data: '",
+                         values, "' }"));
   };
   Write("put_voices { id: 1 }" + spoken(1, "\\x7f\\x00") + spoken(2, "\\x00\\x7f"));
   Write("forget_records: 2");
@@ -173,7 +184,8 @@ TEST_F(StoreTest, ForgottenBytesLeaveEveryFileAtThePurge) {
   // So repetitive that a table holds it only in compressed form.
   const std::string marker = "zq-marker-marker-marker-marker-marker-marker-marker-zq";
   ASSERT_OK_AND_ASSIGN(const auto other, store_->FindOrCreate(marker + "-space", ""));
-  Write(Turn(1, "text: '" + marker + "'") + Turn(2, "text: 'kept'") + Turn(3, "text: '" + marker + "'"));
+  Write(Turn(1, "text: '" + marker + "'") + Turn(2, "text: 'kept'") +
+        Turn(3, "text: '" + marker + "'"));
   Reopen();  // Moves them from the log to a table.
   Write(Turn(4, "text: '" + marker + "'"));
   Write("forget_records: [1, 4] update_records { id: 3 has_speech: true text: 'corrected' }");
@@ -250,7 +262,8 @@ TEST_F(StoreTest, ACapOrANearlyFullDiskStopsIngestButNotReadingOrForgetting) {
   stored::Change more;
   more.add_add_records()->mutable_record()->set_id(3);
   Write("settings { storage_limit_bytes: 10 }");
-  EXPECT_THAT(space_->Write(more), FailsWith(absl::StatusCode::kResourceExhausted, "cap of 10 bytes"));
+  EXPECT_THAT(space_->Write(more),
+              FailsWith(absl::StatusCode::kResourceExhausted, "cap of 10 bytes"));
   Write("settings {}");
   options_.free_space_floor_bytes = int64_t{1} << 60;
   Reopen();
@@ -264,7 +277,8 @@ TEST_F(StoreTest, ABackupOpensAsADataFolderAndHoldsNothingForgottenBeforeIt) {
   Write("forget_records: 2");
   const fs::path backup = folder_.path() / "backup";
   ASSERT_OK(store_->Backup(backup));
-  EXPECT_THAT(store_->Backup(backup), FailsWith(absl::StatusCode::kInvalidArgument, "does not exist"));
+  EXPECT_THAT(store_->Backup(backup),
+              FailsWith(absl::StatusCode::kInvalidArgument, "does not exist"));
   Write(Turn(3, "text: 'later'"));
   EXPECT_THAT(FilesHolding(backup, "kept"), Not(IsEmpty()));
   EXPECT_THAT(FilesHolding(backup, "zq-secret"), IsEmpty());
@@ -274,7 +288,8 @@ TEST_F(StoreTest, ABackupOpensAsADataFolderAndHoldsNothingForgottenBeforeIt) {
 }
 
 TEST_F(StoreTest, ASecondOpenOfTheFolderIsRefused) {
-  EXPECT_THAT(Store::Open(options_), FailsWith(absl::StatusCode::kFailedPrecondition, "another daemon"));
+  EXPECT_THAT(Store::Open(options_),
+              FailsWith(absl::StatusCode::kFailedPrecondition, "another daemon"));
 }
 
 TEST_F(StoreTest, ANewerFormatIsRefusedUntouched) {
@@ -283,7 +298,8 @@ TEST_F(StoreTest, ANewerFormatIsRefusedUntouched) {
   WriteFile(options_.directory / "FORMAT", "2\n");
   const auto snapshot = [&] {
     std::map<fs::path, fs::file_time_type> files;
-    for (const auto& file : fs::recursive_directory_iterator(options_.directory)) files[file] = file.last_write_time();
+    for (const auto& file : fs::recursive_directory_iterator(options_.directory))
+      files[file] = file.last_write_time();
     return files;
   };
   const auto before = snapshot();

@@ -29,12 +29,14 @@ std::vector<float> Tone(double seconds, int rate_hz = 48000, int channels = 1) {
 }
 
 double Rms(absl::Span<const float> samples) {
-  return std::sqrt(std::inner_product(samples.begin(), samples.end(), samples.begin(), 0.0) / samples.size());
+  return std::sqrt(std::inner_product(samples.begin(), samples.end(), samples.begin(), 0.0) /
+                   samples.size());
 }
 
 double PitchHz(const std::vector<float>& samples) {
   int rises = 0;
-  for (size_t i = 1; i < samples.size(); ++i) rises += static_cast<int>(samples[i - 1] < 0 && samples[i] >= 0);
+  for (size_t i = 1; i < samples.size(); ++i)
+    rises += static_cast<int>(samples[i - 1] < 0 && samples[i] >= 0);
   return rises / absl::ToDoubleSeconds(SamplesToDuration(samples.size()));
 }
 
@@ -53,13 +55,17 @@ Opus Encode(double seconds, int packet_ms = 20, int channels = 1, int gain_db = 
       48000, channels, family, &streams, &coupled, reinterpret_cast<unsigned char*>(mapping.data()),
       OPUS_APPLICATION_VOIP, nullptr);
   Opus opus{.head = "OpusHead", .packet_ms = packet_ms};
-  for (const int byte : {1, channels, kPreSkip, kPreSkip >> 8, 0, 0, 0, 0, 0, gain_db, family}) opus.head += static_cast<char>(byte);
-  if (family != 0) opus.head += std::string{static_cast<char>(streams), static_cast<char>(coupled)} + mapping;
+  for (const int byte : {1, channels, kPreSkip, kPreSkip >> 8, 0, 0, 0, 0, 0, gain_db, family})
+    opus.head += static_cast<char>(byte);
+  if (family != 0)
+    opus.head += std::string{static_cast<char>(streams), static_cast<char>(coupled)} + mapping;
   const std::vector<float> tone = Tone(seconds, 48000, channels);
   const size_t frames = 48 * packet_ms;
   for (size_t at = 0; at + frames * channels <= tone.size(); at += frames * channels) {
     std::string& packet = opus.packets.emplace_back(8000, '\0');
-    packet.resize(opus_multistream_encode_float(encoder, &tone[at], frames, reinterpret_cast<unsigned char*>(packet.data()), packet.size()));
+    packet.resize(opus_multistream_encode_float(encoder, &tone[at], frames,
+                                                reinterpret_cast<unsigned char*>(packet.data()),
+                                                packet.size()));
   }
   opus_multistream_encoder_destroy(encoder);
   return opus;
@@ -71,7 +77,12 @@ std::string Ogg(const Opus& opus, int serial = 1, int trim = 0, int gap_ms = 0) 
   ogg_stream_init(&stream, serial);
   std::string file;
   const auto add = [&](std::string data, int64_t granule, bool flush, bool last) {
-    ogg_packet packet{reinterpret_cast<unsigned char*>(data.data()), std::ssize(data), 0, last ? 1 : 0, granule, 0};
+    ogg_packet packet{reinterpret_cast<unsigned char*>(data.data()),
+                      std::ssize(data),
+                      0,
+                      last ? 1 : 0,
+                      granule,
+                      0};
     ogg_stream_packetin(&stream, &packet);
     for (ogg_page page; flush && ogg_stream_flush(&stream, &page) != 0;) {
       file.append(reinterpret_cast<char*>(page.header), page.header_len);
@@ -101,9 +112,12 @@ std::string Element(std::string_view id, std::string_view body) {
 
 // As a browser records it: no size on the segment or the clusters, and a video track too.
 std::string Webm(const Opus& opus, int gap_ms = 0, std::string_view codec = "A_OPUS") {
-  std::string file = Element("\x1A\x45\xDF\xA3", Element("\x42\x82", "webm")) + "\x18\x53\x80\x67\xFF" +
-      Element("\x16\x54\xAE\x6B", Element("\xAE", Element("\xD7", "\1") + Element("\x86", "V_VP8")) +
-              Element("\xAE", Element("\xD7", "\2") + Element("\x86", codec) + Element("\x63\xA2", opus.head)));
+  std::string file = Element("\x1A\x45\xDF\xA3", Element("\x42\x82", "webm")) +
+                     "\x18\x53\x80\x67\xFF" +
+                     Element("\x16\x54\xAE\x6B",
+                             Element("\xAE", Element("\xD7", "\1") + Element("\x86", "V_VP8")) +
+                                 Element("\xAE", Element("\xD7", "\2") + Element("\x86", codec) +
+                                                     Element("\x63\xA2", opus.head)));
   for (size_t n = 0; n < opus.packets.size(); ++n) {
     const int ms = n * opus.packet_ms + (2 * n >= opus.packets.size() ? gap_ms : 0);
     if (n % 5 == 0) file += "\x1F\x43\xB6\x75\xFF" + Element("\xE7", Number(ms, 4));
@@ -122,8 +136,9 @@ Format MakeFormat(Format::Encoding encoding, int rate_hz = 0, int channels = 0) 
 }
 
 // Streams `bytes` in pieces of up to `piece` bytes, and lays the blocks out, with zeros in gaps.
-absl::StatusOr<std::vector<float>> Decode(std::string_view bytes, size_t piece = 1 << 30,
-                                          const Format& format = MakeFormat(Format::ENCODING_OPUS_CONTAINER)) {
+absl::StatusOr<std::vector<float>> Decode(
+    std::string_view bytes, size_t piece = 1 << 30,
+    const Format& format = MakeFormat(Format::ENCODING_OPUS_CONTAINER)) {
   ASSIGN_OR_RETURN(const auto decoder, AudioDecoder::Create(format));
   std::mt19937 random(piece);
   std::vector<float> samples;
@@ -139,7 +154,8 @@ absl::StatusOr<std::vector<float>> Decode(std::string_view bytes, size_t piece =
       if (!block) break;
       EXPECT_GE(block->start, std::ssize(samples));
       EXPECT_LE(block->samples.size(), kTimelineRateHz);
-      EXPECT_TRUE(std::ranges::all_of(block->samples, [](float sample) { return std::abs(sample) <= 1; }));
+      EXPECT_TRUE(
+          std::ranges::all_of(block->samples, [](float sample) { return std::abs(sample) <= 1; }));
       if (block->start > 100 * kTimelineRateHz) return samples;
       samples.resize(block->start);
       samples.insert(samples.end(), block->samples.begin(), block->samples.end());
@@ -155,8 +171,9 @@ std::string Bytes(const std::vector<float>& samples) {
 TEST(Pcm, EveryRateAndLayoutGivesTheSameDurationAndPitch) {
   for (const int rate_hz : {8000, 16000, 24000, 44100, 48000}) {
     for (const int channels : {1, 2}) {
-      ASSERT_OK_AND_ASSIGN(const auto samples, Decode(Bytes(Tone(2, rate_hz, channels)), 9999,
-                                                      MakeFormat(Format::ENCODING_PCM_F32LE, rate_hz, channels)));
+      ASSERT_OK_AND_ASSIGN(const auto samples,
+                           Decode(Bytes(Tone(2, rate_hz, channels)), 9999,
+                                  MakeFormat(Format::ENCODING_PCM_F32LE, rate_hz, channels)));
       EXPECT_EQ(samples.size(), 32000) << rate_hz;
       EXPECT_NEAR(PitchHz(samples), 220, 1) << rate_hz;
       EXPECT_NEAR(Rms(samples), 0.212, 0.005) << rate_hz;
@@ -165,15 +182,19 @@ TEST(Pcm, EveryRateAndLayoutGivesTheSameDurationAndPitch) {
 }
 
 TEST(Pcm, BadFormatsAreRefusedByName) {
-  EXPECT_THAT(Decode("ab", 9, MakeFormat(Format::ENCODING_PCM_S16LE)), FailsWith(kInvalid, "sample_rate_hz is 0"));
-  EXPECT_THAT(Decode("ab", 9, MakeFormat(Format::ENCODING_PCM_S16LE, 8000, 33)), FailsWith(kInvalid, "channels is 33"));
-  EXPECT_THAT(Decode("abc", 9, MakeFormat(Format::ENCODING_PCM_S16LE, 8000)), FailsWith(kInvalid, "middle of a sample"));
+  EXPECT_THAT(Decode("ab", 9, MakeFormat(Format::ENCODING_PCM_S16LE)),
+              FailsWith(kInvalid, "sample_rate_hz is 0"));
+  EXPECT_THAT(Decode("ab", 9, MakeFormat(Format::ENCODING_PCM_S16LE, 8000, 33)),
+              FailsWith(kInvalid, "channels is 33"));
+  EXPECT_THAT(Decode("abc", 9, MakeFormat(Format::ENCODING_PCM_S16LE, 8000)),
+              FailsWith(kInvalid, "middle of a sample"));
   EXPECT_THAT(Decode("ab", 9, Format()), FailsWith(kInvalid, "encoding is not set"));
 }
 
 TEST(Pcm, SamplesThatAreNotFiniteBecomeSilence) {
-  EXPECT_THAT(*Decode(Bytes({NAN, INFINITY, 7, 0.5}), 3, MakeFormat(Format::ENCODING_PCM_F32LE, 16000)),
-              ::testing::ElementsAre(0, 0, 1, 0.5));
+  EXPECT_THAT(
+      *Decode(Bytes({NAN, INFINITY, 7, 0.5}), 3, MakeFormat(Format::ENCODING_PCM_F32LE, 16000)),
+      ::testing::ElementsAre(0, 0, 1, 0.5));
 }
 
 TEST(Containers, PreSkipEndTrimAndGainAreHonoured) {
@@ -184,7 +205,8 @@ TEST(Containers, PreSkipEndTrimAndGainAreHonoured) {
 }
 
 TEST(Containers, ChainedStreamsOfOtherLayoutsPlayInTurn) {
-  ASSERT_OK_AND_ASSIGN(const auto samples, Decode(Ogg(Encode(1), 1) + Ogg(Encode(1.2, 60, 2), 2) + Ogg(Encode(1, 10, 6), 3)));
+  ASSERT_OK_AND_ASSIGN(const auto samples, Decode(Ogg(Encode(1), 1) + Ogg(Encode(1.2, 60, 2), 2) +
+                                                  Ogg(Encode(1, 10, 6), 3)));
   EXPECT_EQ(samples.size(), 51200 - kPreSkip);
   EXPECT_GT(Rms(absl::MakeSpan(samples).last(8000)), 0.1);
 }
@@ -230,7 +252,8 @@ void DecodeMutants(int count) {
     std::string file = files[i % 3];
     for (unsigned edits = 1 + random() % 4; edits > 0; --edits) {
       // Most of the structure is near the start.
-      const size_t at = random() % (random() % 2 == 0 ? std::min<size_t>(file.size(), 150) : file.size());
+      const size_t at =
+          random() % (random() % 2 == 0 ? std::min<size_t>(file.size(), 150) : file.size());
       const unsigned edit = random() % 8;
       if (edit == 0) file.erase(at, random() % 20);
       if (edit == 1) file.insert(at, file.substr(random() % file.size(), random() % 40));
@@ -253,14 +276,17 @@ v1::Audio Packets(const Opus& opus, absl::Duration gap, int lose_every) {
     v1::OpusPacket& packet = *audio.mutable_content()->add_packets();
     packet.set_data(opus.packets[n]);
     packet.set_follows_loss(n % lose_every == 6);
-    *packet.mutable_offset() = ToProto(absl::Milliseconds(n * opus.packet_ms) + (2 * n >= opus.packets.size() ? gap : absl::ZeroDuration()));
+    *packet.mutable_offset() = ToProto(absl::Milliseconds(n * opus.packet_ms) +
+                                       (2 * n >= opus.packets.size() ? gap : absl::ZeroDuration()));
   }
   return audio;
 }
 
 TEST(BarePackets, LossIsConcealedAndSilenceKeepsItsLength) {
   for (const int packet_ms : {10, 20, 60}) {
-    ASSERT_OK_AND_ASSIGN(const auto samples, DecodeClip(Packets(Encode(2.4, packet_ms), absl::Seconds(30), 20), absl::Minutes(1)));
+    ASSERT_OK_AND_ASSIGN(
+        const auto samples,
+        DecodeClip(Packets(Encode(2.4, packet_ms), absl::Seconds(30), 20), absl::Minutes(1)));
     EXPECT_EQ(samples.size(), 32.4 * kTimelineRateHz);
     const int packet = packet_ms * 16;
     EXPECT_GT(Rms(absl::MakeSpan(samples).subspan(5 * packet, packet)), 0.03) << packet_ms;
@@ -273,7 +299,8 @@ TEST(BarePackets, AJumpPastThirtyTwoBitsOfSamplesMakesNoAudio) {
   ASSERT_OK_AND_ASSIGN(const auto decoder, AudioDecoder::Create(audio.format()));
   ASSERT_OK(decoder->Push(audio.content()));
   EXPECT_EQ(decoder->Next().value()->start, 0);
-  EXPECT_EQ(SamplesToDuration(decoder->Next().value()->start), absl::Hours(40) + absl::Milliseconds(20));
+  EXPECT_EQ(SamplesToDuration(decoder->Next().value()->start),
+            absl::Hours(40) + absl::Milliseconds(20));
   EXPECT_FALSE(decoder->Next().value());
   EXPECT_THAT(DecodeClip(audio, absl::Minutes(1)), FailsWith(kInvalid, "longer than 1m"));
 }

@@ -42,8 +42,10 @@ TEST_F(JanitorTest, EachKindExpiresByItsOwnRetentionWithItsEmbeddingAndIndexEntr
   Keep("delivery", 7 * kDay);
   Keep("words", 365 * kDay);
   Keep("audio", kDay);
-  Write("add_records { audio: 'x' record { id: 1 has_speech: true text: '123' supplied_delivery: 'sad' "
-        "sounds { label: 'Dog' } prosody_embedding { model_id: 'p' data: 'ab' } } }");
+  Write(
+      "add_records { audio: 'x' record { id: 1 has_speech: true text: '123' supplied_delivery: "
+      "'sad' "
+      "sounds { label: 'Dog' } prosody_embedding { model_id: 'p' data: 'ab' } } }");
   clocks_.Pass(2 * kDay);
   Tick();
   EXPECT_FALSE(space_->Read()->LoadAudio(1).ok());
@@ -65,7 +67,8 @@ TEST_F(JanitorTest, EachKindExpiresByItsOwnRetentionWithItsEmbeddingAndIndexEntr
 }
 
 TEST_F(JanitorTest, MediaAndLoneSoundsExpireByDefaultAndPeopleDoNot) {
-  Write(Turn(1, "text: 'person'") + "add_records { record { id: 2 has_speech: true role: ROLE_MEDIA } }"
+  Write(Turn(1, "text: 'person'") +
+        "add_records { record { id: 2 has_speech: true role: ROLE_MEDIA } }"
         "add_records { record { id: 3 sounds { label: 'Dog' } } }");
   clocks_.Pass(8 * kDay);
   Tick();
@@ -132,7 +135,8 @@ TEST_F(JanitorTest, TextOfAnotherModelIsEmbeddedAgain) {
   const TextEncoder& encoder = TestModels().text_encoder();
   Write(Turn(1, "text: 'The canoe is in the shed.' text_embedding { model_id: 'old' data: '" +
                     std::string(encoder.dimension(), 'x') + "' }"));
-  const stored::Embedding query = Quantize(encoder.model_id(), *encoder.Embed("Where is the boat?"));
+  const stored::Embedding query =
+      Quantize(encoder.model_id(), *encoder.Embed("Where is the boat?"));
   EXPECT_THAT(*space_->Read()->Nearest(stored::KIND_WORDS, query, 1, nullptr), IsEmpty());
   Tick();
   Tick();

@@ -15,7 +15,8 @@ bool TableHolds(const std::filesystem::path& file, std::string_view marker) {
   if (!table.Open(file).ok()) return false;  // A compaction is writing it, or has removed it.
   const std::unique_ptr<rocksdb::Iterator> entry = table.NewTableIterator();
   for (entry->SeekToFirst(); entry->Valid(); entry->Next()) {
-    if ((entry->key().ToString() + entry->value().ToString()).find(marker) != std::string::npos) return true;
+    if ((entry->key().ToString() + entry->value().ToString()).find(marker) != std::string::npos)
+      return true;
   }
   EXPECT_TRUE(entry->status().ok()) << file;
   return false;
@@ -23,7 +24,8 @@ bool TableHolds(const std::filesystem::path& file, std::string_view marker) {
 
 }  // namespace
 
-std::vector<std::string> FilesHolding(const std::filesystem::path& directory, std::string_view marker) {
+std::vector<std::string> FilesHolding(const std::filesystem::path& directory,
+                                      std::string_view marker) {
   std::vector<std::string> files;
   for (const auto& file : std::filesystem::recursive_directory_iterator(directory)) {
     if (!file.is_regular_file()) continue;

@@ -10,7 +10,8 @@ namespace earwitness::testing {
 
 // The files under a data folder that hold `marker`: as they are, or, for RocksDB's tables, once
 // decompressed, counting entries that were deleted or replaced.
-std::vector<std::string> FilesHolding(const std::filesystem::path& directory, std::string_view marker);
+std::vector<std::string> FilesHolding(const std::filesystem::path& directory,
+                                      std::string_view marker);
 
 }  // namespace earwitness::testing
 
