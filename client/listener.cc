@@ -15,6 +15,8 @@ namespace {
 // Bounds the buffer whatever the bit rate, as for WebM that carries video too.
 constexpr size_t kMaxBufferBytes = 64 << 20;
 constexpr size_t kMaxChunkBytes = 64 << 10;
+// Far more than lie between a resume point and the durable offset.
+constexpr size_t kRememberedRecords = 256;
 constexpr absl::Duration kFirstPause = absl::Milliseconds(100);
 constexpr absl::Duration kLongestPause = absl::Seconds(2);
 
@@ -231,6 +233,12 @@ void Listener::WriteEntries(ListenCall& call) {
 
 void Listener::ReadResponses(ListenCall& call) {
   for (v1::ListenResponse response; call.Read(response);) {
+    if (response.has_stored()) {
+      const std::string& id = response.stored().record().id();
+      if (std::ranges::find(reported_, id) != reported_.end()) continue;
+      reported_.push_back(id);
+      if (reported_.size() > kRememberedRecords) reported_.pop_front();
+    }
     if (response.has_progress()) {
       const absl::MutexLock lock(mutex_);
       progress_ = response.progress();

@@ -34,8 +34,8 @@ class Listener {
     absl::Duration patience = absl::Seconds(30);
     // Treat a daemon that was never reached as away. Otherwise that is an error.
     bool wait_for_daemon = false;
-    // Both run on the listener's threads, one at a time, and must not call the listener. A record
-    // that was stored just as a connection dropped may never be reported.
+    // Both run on the listener's threads, one at a time, and must not call the listener. Each
+    // record is reported once, though the daemon repeats some on a new connection.
     std::function<void(const v1::ListenResponse&)> on_response;
     // Told, in a sentence, of a lost connection, a new one, and dropped audio.
     std::function<void(const std::string&)> on_notice;
@@ -93,6 +93,9 @@ class Listener {
   bool all_sent_ ABSL_GUARDED_BY(mutex_) = false;
   bool cancelled_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<absl::Status> result_ ABSL_GUARDED_BY(mutex_);
+
+  // The ids of the latest records, for whichever thread reads the current connection.
+  std::deque<std::string> reported_;
 
   std::thread thread_;
 };

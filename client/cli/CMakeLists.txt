@@ -1,5 +1,6 @@
 earwitness_library(cli PUBLIC earwitness_client
-                   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libutf8proc)
+                   PRIVATE earwitness_load CLI11::CLI11 nlohmann_json::nlohmann_json
+                           PkgConfig::libutf8proc)
 # The command spends its time waiting for the daemon, and this halves the time to compile it.
 target_compile_options(earwitness_cli PRIVATE -O1)
 target_compile_definitions(earwitness_cli PRIVATE EARWITNESS_VERSION="${PROJECT_VERSION}")

@@ -41,6 +41,8 @@ Command StatusCommand();
 Command TokensCommand();
 Command PurgeCommand();
 Command BackupCommand();
+// load_command.cc
+Command LoadCommand();
 
 }  // namespace earwitness::cli
 

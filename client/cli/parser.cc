@@ -66,9 +66,13 @@ std::variant<Invocation, int> Parse(const Command& root, int argc, const char* c
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& success) {
+    // A command's help would otherwise repeat every option of the whole program.
+    for (CLI::App* level = &app; !level->get_subcommands().empty();) {
+      level = level->get_subcommands()[0]->fallthrough(false);
+    }
     return app.exit(success);
   } catch (const CLI::ParseError& error) {
-    return UsageError(app, error.what());
+    return UsageError(app, absl::StripPrefix(error.what(), app.get_name() + ": "));
   }
   Invocation invocation{.command = &root};
   for (const CLI::App* level = &app;;) {

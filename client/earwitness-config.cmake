@@ -1,0 +1,10 @@
+# The library is static. Link it with the releases of gRPC, Protobuf and Abseil that built it.
+include(CMakeFindDependencyMacro)
+find_dependency(absl CONFIG)
+find_dependency(Protobuf CONFIG)
+find_dependency(gRPC CONFIG)
+find_dependency(PkgConfig)
+foreach(earwitness_needs opus ogg sndfile soxr libsodium)
+  pkg_check_modules(${earwitness_needs} REQUIRED QUIET IMPORTED_TARGET ${earwitness_needs})
+endforeach()
+include(${CMAKE_CURRENT_LIST_DIR}/earwitness-targets.cmake)
