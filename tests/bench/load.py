@@ -1,0 +1,306 @@
+"""Measures the daemon against its speed, memory and disk targets, with `earwitness load`.
+
+Run it as `deploy/run python -m tests.bench.load ROW...`, on an idle machine, after `deploy/run
+build` and `deploy/run test-models`. Rows given together share one seeded store.
+"""
+
+import argparse
+import contextlib
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+MB = 1e6
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Scale:
+    seconds: int
+    records: int
+    streams: int
+    soak_seconds: int
+    idle_seconds: int
+    spaces: int
+
+
+FULL = Scale(
+    seconds=30, records=100_000, streams=50, soak_seconds=1200, idle_seconds=120, spaces=1000
+)
+SHORT = Scale(seconds=8, records=1000, streams=4, soak_seconds=12, idle_seconds=3, spaces=30)
+
+
+class Daemon:
+    """A daemon on a private socket, whose store outlasts a restart."""
+
+    def __init__(self, options: argparse.Namespace, folder: Path, flags: tuple[str, ...]) -> None:
+        self.data = folder / "data"
+        self._log = folder / "log"
+        address = f"unix:{folder}/socket"
+        self._client = [str(options.bin / "earwitness"), "--server", address, "--json"]
+        self._command = [str(options.bin / "earwitnessd"), "--data-dir", str(self.data)]
+        self._command += ["--listen", address, "--models-dir", str(options.models)]
+        self._command += ["--profile", options.profile, *flags]
+        if options.workers:
+            self._command += ["--workers", str(options.workers)]
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        self.stop()
+        with self._log.open("ab") as log:
+            self._process = subprocess.Popen(self._command, stderr=log)
+        status = [*self._client, "status", "--wait", "1s"]
+        while subprocess.run(status, capture_output=True).returncode:
+            if self._process.poll() is not None:
+                raise SystemExit(f"the daemon did not start:\n{self._log.read_text()}")
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.terminate()
+            self._process.wait()
+
+    def call(self, *words: object) -> Json:
+        done = subprocess.run([*self._client, *map(str, words)], stdout=subprocess.PIPE)
+        if done.returncode:
+            raise SystemExit(f"`earwitness {' '.join(map(str, words))}` failed")
+        reply: Json = json.loads(done.stdout)
+        return reply
+
+    def load(self, flags: str, *more: object) -> Json:
+        """Returns the report's last step, with the report's own fields beside it."""
+        report = self.call("load", *flags.split(), *more)
+        step: Json = report["steps"][-1] if report["steps"] else {}
+        return report | step
+
+    def seed(self, records: int, spaces: int = 1) -> list[str]:
+        flags = f"--seed {records} --spaces {spaces} --streams 0 --duration 0 --keep"
+        names: list[str] = self.load(flags)["spaces_left"]
+        return names
+
+    def first_answer_seconds(self, space: str) -> float:
+        """From the start of a new process."""
+        self.stop()
+        began = time.monotonic()
+        self.start()
+        self.call("--space", space, "ask", "Where is the blue teapot?")
+        return time.monotonic() - began
+
+    def files(self) -> dict[Path, tuple[int, int]]:
+        stats = {path: path.stat() for path in self.data.rglob("*")}
+        return {path: (stat.st_size, stat.st_mtime_ns) for path, stat in stats.items()}
+
+
+def show(measure: str, value: str, target: str = "") -> None:
+    print(f"{measure:<58} {value:<34} {target}".rstrip(), flush=True)
+
+
+def latency(step: Json, name: str) -> str:
+    if name not in step["latency"]:
+        return "no samples"
+    times = step["latency"][name]
+    errors = sum(some["count"] for some in step["errors"].values())
+    text = f"p50 {times['p50_ms']:.1f}, p95 {times['p95_ms']:.1f} ms"
+    return text + (f", {errors} errors" if errors else "")
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, stack: contextlib.ExitStack) -> None:
+        self._options = options
+        self._stack = stack
+        self._scale = SHORT if options.short else FULL
+        self._audio = ["--audio", options.audio] if options.audio else []
+        self._run = f"--duration {self._scale.seconds}"
+        self._seeded: tuple[Daemon, str] | None = None
+
+    @contextlib.contextmanager
+    def _daemon(self, *flags: str) -> Iterator[Daemon]:
+        with tempfile.TemporaryDirectory(prefix="earwitness-bench-") as folder:
+            daemon = Daemon(self._options, Path(folder), flags)
+            try:
+                daemon.start()
+                yield daemon
+            finally:
+                daemon.stop()
+
+    def _full_store(self) -> tuple[Daemon, str]:
+        """A freshly started daemon, and its one large space."""
+        if not self._seeded:
+            daemon = self._stack.enter_context(self._daemon())
+            self._seeded = daemon, daemon.seed(self._scale.records)[0]
+            daemon.call("purge")
+        self._seeded[0].start()
+        return self._seeded
+
+    def speech(self) -> None:
+        """Speech heard per core, and the time outside the models."""
+        with self._daemon() as daemon:
+            step = daemon.load(f"{self._run} --flat-out --streams 2 --rate 0", *self._audio)
+        show("Speech per core", f"{step['speech_seconds_per_cpu_second']:.1f}x", "26x")
+        show("  with the pauses between", f"{step['audio_seconds_per_cpu_second']:.1f}x")
+        rate = f"{step['audio_seconds_per_second']:.1f}x, {step['workers']} workers"
+        show("  audio in all", rate)
+        show("Time outside the models", f"{100 * (1 - step['model_cpu_share']):.1f}%", "15%")
+
+    def quiet(self) -> None:
+        """A quiet room per core."""
+        with self._daemon() as daemon:
+            step = daemon.load(f"{self._run} --flat-out --streams 2 --rate 0 --talk 0")
+        show("A quiet room per core", f"{step['audio_seconds_per_cpu_second']:.0f}x", "100x")
+
+    def _live(self, more: str) -> Json:
+        with self._daemon() as daemon:
+            flags = f"{self._run} --streams {self._scale.streams} --spaces 4 --rate 0 {more}"
+            return daemon.load(flags, *self._audio)
+
+    def streams(self) -> None:
+        """Live streams that talk a third of the time."""
+        step = self._live("")
+        name = f"{step['streams']} live streams"
+        show(f"{name}, from the detected end", latency(step, "detected_end_to_record"), "p95 1 s")
+        show("  from the end of speech", latency(step, "speech_end_to_record"))
+        cores = step["daemon_cpu_seconds"] / step["elapsed_seconds"]
+        show("  the daemon's cores", f"{cores:.2f}", "; ".join(step["failures"]) or "held")
+
+    def ramp(self) -> None:
+        """The most live streams that hold p95 under a second."""
+        report = self._live(f"--ramp --max-streams {self._scale.streams * 4}")
+        show("Most live streams", str(report["most_streams"]), "50")
+
+    def search(self) -> None:
+        """Search in one large space, with and without reranking."""
+        daemon, space = self._full_store()
+        for call, rate, target in (("search", 10, "p95 25 ms"), ("rerank", 2, "")):
+            flags = f"{self._run} --streams 0 --rate {rate} --mix {call} --query-space {space}"
+            name = f"{call} at {self._scale.records:,} records"
+            show(name, latency(daemon.load(flags), call), target)
+
+    def ask(self) -> None:
+        """Questions in one large space, alone and while ingest is saturated."""
+        daemon, space = self._full_store()
+        for call, rate, target in (("ask", 2, "p50 150, p95 500 ms"), ("plan", 10, "p95 25 ms")):
+            flags = f"{self._run} --rate {rate} --mix {call} --query-space {space}"
+            alone = daemon.load(f"{flags} --streams 0")
+            show(f"{call} at {self._scale.records:,} records", latency(alone, call), target)
+            busy = daemon.load(f"{flags} --streams 4 --flat-out", *self._audio)
+            show("  while ingest is saturated", latency(busy, call), "at most double")
+
+    def _resident(self, seconds: int) -> list[int]:
+        daemon, space = self._full_store()
+        flags = f"--duration {seconds} --streams 4 --rate 1 --query-space {space}"
+        samples: list[int] = daemon.load(flags, *self._audio)["resident_bytes"]
+        name = f"Resident with {self._scale.records:,} records, at most"
+        show(name, f"{max(samples) / MB:.0f} MB", "400 MB")
+        return samples
+
+    def memory(self) -> None:
+        """Resident memory with one large space, four streams and a question a second."""
+        self._resident(self._scale.seconds)
+
+    def soak(self) -> None:
+        """The same for twenty minutes."""
+        samples = self._resident(self._scale.soak_seconds)
+        size = len(samples) // 4
+        quarters = (statistics.median(samples[i * size : (i + 1) * size]) for i in range(4))
+        show("  each quarter's median", ", ".join(f"{q / MB:.0f}" for q in quarters), "flat")
+
+    def disk(self) -> None:
+        """Disk for each record, and writes with no client."""
+        daemon, _ = self._full_store()
+        daemon.call("purge")
+        size = int(daemon.call("status")["disk_bytes"])
+        show("Disk a record", f"{size / self._scale.records / 1000:.2f} kB", "2.5 kB")
+        time.sleep(1)
+        before = daemon.files()
+        time.sleep(self._scale.idle_seconds)
+        changed = {path for path, _ in before.items() ^ daemon.files().items()}
+        show(
+            f"Files written in {self._scale.idle_seconds} s with no client", str(len(changed)), "0"
+        )
+
+    def start(self) -> None:
+        """From starting the daemon to its first answer."""
+        daemon, space = self._full_store()
+        seconds = daemon.first_answer_seconds(space)
+        show(f"First answer at {self._scale.records:,} records", f"{seconds:.2f} s", "3 s")
+
+    def _grown(self, name: str, daemon: Daemon, spaces: list[str]) -> None:
+        show(f"{name}: first answer", f"{daemon.first_answer_seconds(spaces[0]):.2f} s")
+        targets = [word for space in spaces for word in ("--query-space", space)]
+        flags = f"{self._run} --streams 0 --rate 3 --mix search,plan,ask"
+        step = daemon.load(flags, *targets)
+        for call in ("search", "plan", "ask"):
+            show(f"  {call}", latency(step, call))
+        sizes = f"{step['peak_resident_bytes'] / MB:.0f} MB, {step['disk_bytes'] / MB:.0f} MB"
+        show("  memory, disk", sizes)
+
+    def records(self) -> None:
+        """Growth to ten times the records."""
+        daemon, space = self._full_store()
+        self._grown(f"{self._scale.records:,} records", daemon, [space])
+        with self._daemon() as daemon:
+            many = 10 * self._scale.records
+            self._grown(f"{many:,} records", daemon, daemon.seed(many))
+
+    def spaces(self) -> None:
+        """Growth to ten times the spaces, of 100 records each."""
+        for count in (self._scale.spaces // 10, self._scale.spaces):
+            with self._daemon("--max-spaces", str(2 * self._scale.spaces)) as daemon:
+                self._grown(f"{count:,} spaces", daemon, daemon.seed(100, count))
+
+    def backend(self) -> None:
+        """Short streams with supplied transcripts, over more spaces than fit in memory."""
+        spaces = self._scale.spaces // 5
+        with self._daemon("--index-memory-mb", str(spaces // 5)) as daemon:
+            flags = f"{self._run} --scenario backend --spaces {spaces} --seed 500 --rate 4"
+            step = daemon.load(f"{flags} --streams {self._scale.streams // 2}", *self._audio)
+        show(f"Backend: {step['streams']} streams, {spaces} spaces", f"{step['space_loads']} loads")
+        for name in step["latency"]:
+            show(f"  {name}", latency(step, name))
+
+    def overload(self) -> None:
+        """Far more than the daemon can take: it must refuse or hold back, and lose nothing."""
+        with self._daemon() as daemon:
+            flags = f"--duration {self._scale.seconds // 3} --streams {self._scale.streams * 3}"
+            step = daemon.load(f"{flags} --talk 1 --rate {self._scale.streams * 10}", *self._audio)
+        errors = {status: some["count"] for status, some in step["errors"].items()}
+        show("Overload: errors", json.dumps(errors), "RESOURCE_EXHAUSTED alone")
+        lost = f"{step['missing_records']} of {step['acknowledged_records']}"
+        show("  acknowledged records lost", lost, "0")
+
+
+ROWS: dict[str, Callable[[Bench], None]] = {
+    name: row for name, row in vars(Bench).items() if not name.startswith("_")
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="rows:\n" + "\n".join(f"  {name:<9} {row.__doc__}" for name, row in ROWS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("rows", nargs="+", choices=list(ROWS), metavar="ROW")
+    parser.add_argument("--short", action="store_true", help="small and quick, to try the commands")
+    parser.add_argument("--audio", type=Path, help="a folder of speech (default: the bundled)")
+    parser.add_argument("--workers", type=int, help="the daemon's --workers")
+    parser.add_argument("--profile", choices=("hub", "server"), default="hub")
+    parser.add_argument("--bin", type=Path, default=ROOT / "build/bin", help="holds the programs")
+    parser.add_argument("--models", type=Path, default=ROOT / "build/test-models", help="the pack")
+    options = parser.parse_args()
+    show("MEASURE", "FIGURE", "TARGET")
+    with contextlib.ExitStack() as stack:
+        bench = Bench(options, stack)
+        for name in options.rows:
+            ROWS[name](bench)
+
+
+if __name__ == "__main__":
+    main()
