@@ -21,7 +21,7 @@ constexpr absl::Duration kEpisodeGap = absl::Minutes(2);
 // How far back to look for the same event or episode, among what other devices heard meanwhile.
 constexpr size_t kLookBack = 8;
 // In log odds. A match that lacks one of the topic's telling words falls by more than this.
-constexpr float kAboutAsStrong = 1.5F;
+constexpr float kAboutAsStrong = 3;
 
 class Grouper {
  public:
@@ -109,10 +109,13 @@ class Grouper {
     }
     Occasion& occasion = occasions_[place];
     if (has_topic_) {
-      // A borderline turn adds nothing to an occasion that has a sure one.
+      // A borderline turn adds nothing to an occasion that has a sure one, and whoever only
+      // answers is not among those who spoke of the topic.
       const bool sure = Chance(match.strength) >= kRelevant;
       const bool was_sure = Chance(occasion.strength) >= kRelevant;
-      if (was_sure && !sure) return;
+      const bool only_answers = projection_.field() == Projection::FIELD_SPEAKER &&
+                                match.own_words == 0 && match.strength < occasion.strength;
+      if ((was_sure && !sure) || only_answers) return;
       if (sure && !was_sure) occasion.rows.clear();
     }
     occasion.rows.push_back(match.row);

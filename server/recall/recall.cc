@@ -82,24 +82,33 @@ v1::Attribution FindAsker(const v1::AskRequest& request, const RecordReader& rea
   return asker;
 }
 
-QuestionContext ContextOf(const Scope& scope) {
+QuestionContext ContextOf(const Scope& scope, bool spoken) {
   QuestionContext context{.now = scope.now(), .zone = scope.zone()};
+  context.transcribed = spoken;
   for (const auto& [id, voice] : scope.index().voices()) {
     if (!voice.name().empty()) context.names.push_back(voice.name());
     context.names.insert(context.names.end(), voice.aliases().begin(), voice.aliases().end());
   }
   for (const auto& [id, sound] : scope.index().taught_sounds())
     context.sounds.push_back(sound.name());
-  absl::flat_hash_set<Symbol> labels;
-  if (scope.reader().visibility().only_voice) {
+  absl::flat_hash_set<Symbol> sounds;
+  absl::flat_hash_set<Symbol> deliveries;
+  const Visibility& visibility = scope.reader().visibility();
+  if (visibility.only_voice) {
     for (const Row row : scope.rows()) {
-      for (const SoundTag& tag : scope.entry(row).sounds) labels.insert(tag.label);
+      const Entry& entry = scope.entry(row);
+      for (const SoundTag& tag : entry.sounds) sounds.insert(tag.label);
+      deliveries.insert(entry.supplied_delivery.begin(), entry.supplied_delivery.end());
     }
   } else {
-    for (const auto& [label, count] : scope.index().sound_labels()) labels.insert(label);
+    for (const auto& [label, count] : scope.index().sound_labels()) sounds.insert(label);
+    for (const auto& [label, count] : scope.index().delivery_labels()) deliveries.insert(label);
   }
-  for (const Symbol label : labels) context.sounds.push_back(scope.index().Name(label));
+  if (!visibility.delivery) deliveries.clear();
+  for (const Symbol label : sounds) context.sounds.push_back(scope.index().Name(label));
+  for (const Symbol label : deliveries) context.deliveries.push_back(scope.index().Name(label));
   std::ranges::sort(context.sounds);
+  std::ranges::sort(context.deliveries);
   return context;
 }
 
@@ -155,8 +164,8 @@ absl::StatusOr<v1::AskResponse> Recall::Ask(const v1::AskRequest& request, const
   Understanding understood{Understanding::kPlanned, request.plan(), 1};
   if (!request.has_plan()) {
     response.set_question(heard != nullptr ? heard->text : request.text());
-    ASSIGN_OR_RETURN(understood,
-                     PlanQuestion(models_.text_encoder(), response.question(), ContextOf(scope)));
+    ASSIGN_OR_RETURN(understood, PlanQuestion(models_.text_encoder(), response.question(),
+                                              ContextOf(scope, heard != nullptr)));
   }
   const absl::Status checked = CheckPlan(understood.plan, visibility);
   if (!request.has_plan() && absl::IsInvalidArgument(checked)) {

@@ -29,6 +29,9 @@ constexpr size_t kMaxNearest = 3;
 constexpr size_t kMaxParsedRows = 4000;
 // What a turn loses in log odds for only replying to a match.
 constexpr float kReplyPenalty = 0.7F;
+// What it gains for having a rare cue, while no match of the topic is stronger than `kWeakBest`.
+constexpr float kCueBonus = 2;
+constexpr float kWeakBest = 1;
 
 size_t SharedTerms(std::string_view text, const std::vector<std::string>& terms) {
   return std::ranges::count_if(
@@ -172,6 +175,13 @@ class Selector::Run {
       return cues_.Passes(row) && (owner_ == 0 || scope_.entry(row).voice == owner_);
     }));
     selected_.incomplete = judged.incomplete;
+    // That the best match, however weak, also has the sound or the delivery asked for is seldom
+    // chance.
+    const auto best = std::ranges::find_if(judged.matches, [&](const TopicMatch& match) {
+      return scope_.reader().Role(match.row) == stored::ROLE_PERSON;
+    });
+    const bool lone_cue = (!selection_.delivery().empty() || !selection_.sounds().empty()) &&
+                          !counting_ && best != judged.matches.end() && best->strength < kWeakBest;
     std::vector<Match> own;
     std::vector<Match> shared;
     std::vector<Match> replies;
@@ -180,8 +190,9 @@ class Selector::Run {
       if (selected_.nearest.size() < kMaxNearest) {
         selected_.nearest.push_back({row, Chance(topical.strength)});
       }
-      if (Chance(topical.strength) < kBorderline) break;
-      const Match match{row, topical.strength, topical.features.own_words};
+      const float strength = topical.strength + (lone_cue && cues_.Passes(row) ? kCueBonus : 0);
+      if (Chance(strength) < kBorderline) continue;
+      const Match match{row, strength, topical.features[kOwnWords]};
       if (PassesInContext(row) && PassesWords(row)) {
         if (Owns(row)) {
           own.push_back(match);
@@ -194,7 +205,8 @@ class Selector::Run {
       if (!counting_ && !ByRecord()) AddReplies(match, replies);
     }
     const auto has_sure = [](const std::vector<Match>& matches) {
-      return !matches.empty() && Chance(matches[0].strength) >= kRelevant;
+      return std::ranges::any_of(
+          matches, [](const Match& one) { return Chance(one.strength) >= kRelevant; });
     };
     // A value may lie in any turn of the exchange. Other projections turn to a reply only when no
     // turn of the topic itself will do.

@@ -1,12 +1,12 @@
 #ifndef EARWITNESS_SERVER_RECALL_TOPIC_H_
 #define EARWITNESS_SERVER_RECALL_TOPIC_H_
 
-#include <cstddef>
+#include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "absl/container/node_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "server/recall/exchanges.h"
@@ -19,12 +19,12 @@ class Models;
 
 // A row is taken to be about a topic from this chance up.
 inline constexpr float kRelevant = 0.5F;
-// Rows below this are never counted, whatever else speaks for them.
+// Rows below this raise no doubt about an answer.
 inline constexpr float kBorderline = 0.12F;
 
 struct TopicMatch {
   Row row = kNoRow;
-  RelevanceFeatures features;
+  RelevanceFeatures features = {};
   // The log odds that the turn is about the topic.
   float strength = 0;
 };
@@ -41,19 +41,24 @@ struct TopicMatches {
 // makes one, and its arguments must outlive it.
 class TopicMatcher {
  public:
-  TopicMatcher(const Scope& scope, const Models& models, Exchanges& exchanges)
-      : scope_(scope), models_(models), exchanges_(exchanges) {}
+  TopicMatcher(const Scope& scope, const Models& models, Exchanges& exchanges);
+  ~TopicMatcher();
 
-  // Judges every usable row. The bounded work goes first to the rows that are `wanted`.
+  // Judges the few closest usable rows, and a bounded number of those that are `wanted`.
   absl::StatusOr<TopicMatches> Match(std::string_view topic, absl::FunctionRef<bool(Row)> wanted);
   // Every usable row that may be about the topic, with the rest of its exchange, in no order. Its
   // work has no bound.
   absl::StatusOr<std::vector<Row>> All(std::string_view topic);
 
  private:
+  class Topic;
+
+  absl::StatusOr<const Topic*> Prepare(std::string_view topic);
+
   const Scope& scope_;
   const Models& models_;
   Exchanges& exchanges_;
+  std::map<std::string, std::unique_ptr<Topic>, std::less<>> topics_;
 };
 
 }  // namespace earwitness

@@ -1,0 +1,11 @@
+// Written by tests/eval/fit_relevance.py.
+19.62F,
+1.98F,
+2.96F,
+4.90F,
+-0.76F,
+-0.94F,
+14.14F,
+-3.33F,
+0.95F,
+-7.14F,

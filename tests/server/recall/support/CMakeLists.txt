@@ -1,0 +1,1 @@
+earwitness_library(recall_testing PUBLIC earwitness_recall earwitness_testing)
