@@ -1,0 +1,1 @@
+earwitness_test(ingest earwitness_ingest earwitness_sounds PkgConfig::opus)

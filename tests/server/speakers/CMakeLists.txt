@@ -1,0 +1,1 @@
+earwitness_test(speakers earwitness_speakers)
