@@ -16,8 +16,9 @@ NETWORK = HubFile(
     "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
     "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
 )
-# Set on LibriSpeech: 11 speakers enrolled from 10 s each, and 135 strangers, who reach 0.42.
-SETTINGS = {"dimension": 192, "different": 0.30, "match": 0.44, "sure": 0.55}
+# Set on LibriSpeech: 11 speakers enrolled from 10 s each, and 135 strangers, who reach 0.43.
+# Two readers through one narrow codec reach 0.6.
+SETTINGS = {"dimension": 192, "different": 0.30, "match": 0.42, "sure": 0.60}
 
 
 def with_front_end(published: onnx.ModelProto) -> onnx.ModelProto:

@@ -179,7 +179,7 @@ class Stream final : public ListenStream {
     return decoder_ == nullptr ? hearer_.Cut(/*last=*/true) : absl::OkStatus();
   }
 
-  // Bad audio ends the stream, once what came before it is stored as far as is safe.
+  // Bad audio ends the stream, once what came before it is stored.
   void Fail(absl::Status status) {
     decoding_ = false;
     queue_.clear();
@@ -276,9 +276,7 @@ class Stream final : public ListenStream {
       decoding_ = true;
       return absl::OkStatus();
     }
-    // After bad audio the utterance in flight stays past the durable offset, so that a client with
-    // the whole of it gets the same record as if nothing had happened.
-    if (failure_.ok() && !std::exchange(cut_, true)) return hearer_.Cut(/*last=*/true);
+    if (!std::exchange(cut_, true)) return hearer_.Cut(/*last=*/true);
     ended_ = true;
     Replies progress;
     RETURN_IF_ERROR(Commit({}, progress));

@@ -1,6 +1,8 @@
 #include "server/ingest/utterance.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "base/status_macros.h"
@@ -26,7 +28,9 @@ constexpr int64_t kShortestDialogue = Millis(2500);
 // A voiceprint reads this much speech, and goes on to the longer span only if it matches no one for
 // sure.
 constexpr int64_t kFirstVoiceSpan = Millis(2000);
-constexpr int64_t kLongestVoiceSpan = Millis(6000);
+constexpr int64_t kLongestVoiceSpan = Millis(8000);
+// A voiceprint of this much speech tells only very different voices apart.
+constexpr int64_t kRoughVoiceSpan = Millis(1000);
 constexpr int64_t kLongestPauseInVoice = Millis(200);
 
 // The recogniser takes a longer pause for the end.
@@ -114,8 +118,13 @@ bool UtteranceEar::IsOneVoice(const Utterance& a, const Utterance& b) const {
   const VoiceId first = JudgeVoice(a).match.voice;
   const VoiceId second = JudgeVoice(b).match.voice;
   if (first != 0 && second != 0) return first == second;
+  // The bar rises with the shorter one's length, to half way between a match and a sure one.
+  const VoiceEncoder::Thresholds& bars = context_.models.voice_encoder().thresholds();
+  const int64_t shorter = std::min(a.segment.speech.size(), b.segment.speech.size());
+  const float share =
+      std::clamp(static_cast<float>(shorter - kRoughVoiceSpan) / kFirstVoiceSpan, 0.0F, 1.0F);
   return Cosine(*a.voiceprint, *b.voiceprint) >=
-         context_.models.voice_encoder().thresholds().different;
+         std::lerp(bars.different, std::midpoint(bars.match, bars.sure), share);
 }
 
 VoiceClues UtteranceEar::CluesOf(const Utterance& utterance) const {

@@ -14,6 +14,8 @@ namespace {
 // A voice with more records than this is a regular, and keeps its place until it lapses.
 constexpr size_t kMostRecordsOfAPasserBy = 3;
 
+constexpr float kNewVoiceConfidence = 0.9F;
+
 bool IsDeleted(const stored::Change& change, VoiceId id) {
   return std::ranges::count(change.delete_voices(), id) > 0;
 }
@@ -91,7 +93,7 @@ absl::Status Attributor::CreditHeard(const VoiceClues& clues, bool media_playing
     const VoiceId id = new_id_();
     change_.add_put_voices()->set_id(id);
     ++new_unnamed_;
-    Credit({.voice = id, .confidence = 1}, true, record);
+    Credit({.voice = id, .confidence = kNewVoiceConfidence}, true, record);
   }
   return absl::OkStatus();
 }

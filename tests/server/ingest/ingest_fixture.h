@@ -85,7 +85,8 @@ class IngestFixture : public ::testing::Test {
 
   std::vector<v1::Record> Speech() {
     std::vector<v1::Record> records = Records();
-    std::erase_if(records, [](const auto& record) { return record.role() == v1::ROLE_UNSPECIFIED; });
+    std::erase_if(records,
+                  [](const auto& record) { return record.role() == v1::ROLE_UNSPECIFIED; });
     return records;
   }
 

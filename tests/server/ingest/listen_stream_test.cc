@@ -17,7 +17,8 @@ using ::testing::SizeIs;
 // One connection, with all that it has been told.
 class Connection {
  public:
-  Connection(Ingest& ingest, const v1::ListenStart& start) : stream_(ingest.Open(start, {}).value()) {
+  Connection(Ingest& ingest, const v1::ListenStart& start)
+      : stream_(ingest.Open(start, {}).value()) {
     EXPECT_OK(Run());
   }
 
@@ -70,7 +71,9 @@ class Connection {
     return ids;
   }
   const v1::ListenProgress& progress() const {
-    return std::find_if(replies_.rbegin(), replies_.rend(), std::mem_fn(&v1::ListenResponse::has_progress))->progress();
+    return std::find_if(replies_.rbegin(), replies_.rend(),
+                        std::mem_fn(&v1::ListenResponse::has_progress))
+        ->progress();
   }
   absl::Duration durable() const { return FromProto(progress().durable_offset()); }
 
@@ -98,7 +101,8 @@ v1::ListenStart Start(std::string_view id = "kitchen-1") {
 
 v1::ListenRequest OpusPackets(const Samples& samples, int packet_ms, absl::Duration offset) {
   const std::unique_ptr<OpusEncoder, decltype(&opus_encoder_destroy)> encoder(
-      opus_encoder_create(kTimelineRateHz, 1, OPUS_APPLICATION_VOIP, nullptr), opus_encoder_destroy);
+      opus_encoder_create(kTimelineRateHz, 1, OPUS_APPLICATION_VOIP, nullptr),
+      opus_encoder_destroy);
   const int size = packet_ms * kTimelineRateHz / 1000;
   v1::ListenRequest request;
   for (size_t at = 0; at + size <= samples.size(); at += size) {
@@ -166,12 +170,14 @@ TEST_F(ListenTest, SpeechAfterAGapOfAnyLengthKeepsItsTime) {
   // The last lies past 2^31 samples.
   const absl::Duration offsets[] = {{}, absl::Seconds(34), absl::Hours(10), absl::Hours(40)};
   const int packet_ms[] = {20, 10, 60, 20};
-  for (int i = 0; i < 4; ++i) ASSERT_OK(live.Send(OpusPackets(Clip("dov-1"), packet_ms[i], offsets[i])));
+  for (int i = 0; i < 4; ++i)
+    ASSERT_OK(live.Send(OpusPackets(Clip("dov-1"), packet_ms[i], offsets[i])));
   ASSERT_OK(live.Finish());
   const std::vector<v1::Record> speech = Speech();
   ASSERT_THAT(speech, SizeIs(4));
   for (int i = 0; i < 4; ++i) {
-    EXPECT_NEAR(SecondsIn(speech[i]) - SecondsIn(speech[0]), absl::ToDoubleSeconds(offsets[i]), 0.1);
+    EXPECT_NEAR(SecondsIn(speech[i]) - SecondsIn(speech[0]), absl::ToDoubleSeconds(offsets[i]),
+                0.1);
   }
   EXPECT_EQ(speech[0].session(), speech[1].session());
   EXPECT_NE(speech[1].session(), speech[2].session());
@@ -201,7 +207,8 @@ TEST_F(ListenTest, AResentOverlapIsStoredOnceAndARealRepeatIsKept) {
   EXPECT_EQ(speech[0].id(), before.id());
   EXPECT_EQ(speech[1].text(), before.text());
   EXPECT_EQ(speech[1].session(), before.session());
-  EXPECT_NEAR(SecondsIn(speech[1]) - SecondsIn(before), absl::ToDoubleSeconds(LengthOf(first)), 0.1);
+  EXPECT_NEAR(SecondsIn(speech[1]) - SecondsIn(before), absl::ToDoubleSeconds(LengthOf(first)),
+              0.1);
 }
 
 TEST_F(ListenTest, TheNewestConnectionOfAStreamWins) {
@@ -341,7 +348,8 @@ TEST_F(ListenTest, MalformedMessagesAreRefusedByName) {
   constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
   Connection live(*ingest_, Start());
   EXPECT_THAT(live.Play(v1::ROLE_PERSON, true), FailsWith(kInvalid, "playback.role"));
-  EXPECT_THAT(live.Transcribe("hi", {}, absl::Seconds(1)), FailsWith(kInvalid, "client_transcribes"));
+  EXPECT_THAT(live.Transcribe("hi", {}, absl::Seconds(1)),
+              FailsWith(kInvalid, "client_transcribes"));
   EXPECT_THAT(live.Transcribe("hi", absl::Seconds(1), {}), FailsWith(kInvalid, "end_offset"));
   v1::ListenStart start = Start();
   start.mutable_offset()->set_seconds(-1);

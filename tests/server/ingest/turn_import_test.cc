@@ -164,8 +164,8 @@ TEST_F(TurnsTest, AWhisperAndAShoutFindTheirSpeakers) {
   Enroll("Ada", "ada");
   Enroll("Bea", "bea");
   Enroll("Dov", "dov");
-  ASSERT_OK_AND_ASSIGN(const auto reply, Add({Spoken(Clip("ada-1"), "words"), Spoken(Clip("whisper")),
-                                              Spoken(Clip("shout"))}));
+  ASSERT_OK_AND_ASSIGN(const auto reply, Add({Spoken(Clip("ada-1"), "words"),
+                                              Spoken(Clip("whisper")), Spoken(Clip("shout"))}));
   ASSERT_THAT(reply.records(), SizeIs(3));
   EXPECT_THAT(reply.records(1).text(), HasSubstr("large bag"));
   EXPECT_EQ(reply.records(1).speaker().name(), "Ada");
@@ -177,8 +177,8 @@ TEST_F(TurnsTest, ScrapsOfAudioNameNoOneAndCreateNoVoice) {
   const Samples speech = Clip("ada-1");
   const Samples scrap(speech.begin() + 16000, speech.begin() + 16320);
   const Samples nans(kTimelineRateHz, std::numeric_limits<float>::quiet_NaN());
-  ASSERT_OK(Add({Spoken(scrap), Spoken(scrap, "a"), Spoken(nans), Spoken(nans, "b"),
-                 Spoken(Clip("yeah"))}));
+  ASSERT_OK(Add(
+      {Spoken(scrap), Spoken(scrap, "a"), Spoken(nans), Spoken(nans, "b"), Spoken(Clip("yeah"))}));
   EXPECT_THAT(Speech(), SizeIs(3));
   for (const v1::Record& record : Records()) EXPECT_FALSE(record.has_speaker());
   EXPECT_EQ(VoiceCount(), 0);
@@ -217,7 +217,8 @@ TEST_F(TurnsTest, PolicyDecidesWhatIsHeardAndKept) {
   EXPECT_THAT(record.not_kept(), Contains(v1::EVIDENCE_KIND_WORDS));
   EXPECT_EQ(ingest_->counters().utterances, 0);
   EXPECT_EQ(VoiceCount(), 0);
-  EXPECT_THAT(space().Read()->LoadAudio(ParseId(record.id())).value(), ::testing::StartsWith("OggS"));
+  EXPECT_THAT(space().Read()->LoadAudio(ParseId(record.id())).value(),
+              ::testing::StartsWith("OggS"));
 }
 
 TEST_F(TurnsTest, AnUnnamedVoiceThatOptsOutIsDroppedEvenWithSpeakersOff) {
@@ -243,8 +244,9 @@ TEST_F(TurnsTest, ASpokenQuestionGivesItsWordsAndAskerAndStoresNothing) {
   EXPECT_THAT(clip.prosody.data(), Not(IsEmpty()));
   EXPECT_THAT(Records(), IsEmpty());
   const SpaceView view = space().Read().value();
-  EXPECT_EQ(IdentifyVoice(*view, clip.voice, clip.speech, models().voice_encoder().thresholds()).voice,
-            ParseId(dov.id()));
+  EXPECT_EQ(
+      IdentifyVoice(*view, clip.voice, clip.speech, models().voice_encoder().thresholds()).voice,
+      ParseId(dov.id()));
 }
 
 TEST_F(TurnsTest, SecondOpinionsAreTalliedForTheVoiceAndShedUnderLoad) {

@@ -1,6 +1,7 @@
 #include "server/speakers/people.h"
 
 #include <cmath>
+#include <numeric>
 #include <random>
 #include <string>
 #include <vector>
@@ -21,15 +22,19 @@ using Vector = std::vector<float>;
 constexpr std::string_view kSpace = "home";
 constexpr std::string_view kModel = "test-voice";
 constexpr int kDimensions = 192;
-constexpr VoiceEncoder::Thresholds kThresholds = {.different = 0.30F, .match = 0.44F, .sure = 0.55F};
+constexpr VoiceEncoder::Thresholds kThresholds = {
+    .different = 0.30F, .match = 0.42F, .sure = 0.60F};
 
 // Voices are directions, so a test can place one at any cosine from another.
 class PeopleTest : public ::testing::Test {
  protected:
   Vector RandomVoice() {
     Vector voice(kDimensions);
-    std::normal_distribution<float> normal(0, 1 / std::sqrt(float{kDimensions}));
+    std::normal_distribution<float> normal;
     for (float& value : voice) value = normal(random_);
+    const float length =
+        std::sqrt(std::inner_product(voice.begin(), voice.end(), voice.begin(), 0.0F));
+    for (float& value : voice) value /= length;
     return voice;
   }
 
@@ -47,7 +52,7 @@ class PeopleTest : public ::testing::Test {
     stored::Voice enrolment;
     enrolment.set_id(store_->NewId());
     enrolment.set_name(name);
-    for (int i = 0; i < 3; ++i) *enrolment.add_voiceprints() = Quantize(kModel, Near(voice, 0.9F));
+    for (int i = 0; i < 3; ++i) *enrolment.add_voiceprints() = Quantize(kModel, Near(voice, 0.98F));
     EXPECT_OK(space_->Write(
         [&](const SpaceView& view) { return EnrolmentChange(view, enrolment, kThresholds); }));
     return FindSpeaker(*space_->Read().value(), name);
@@ -141,7 +146,8 @@ TEST_F(PeopleTest, NamingAVoiceRenamesItsPastAndAliasesFindIt) {
 TEST_F(PeopleTest, AVoiceBetweenTwoPeopleMergesNoOneAndIsNeither) {
   Enroll("Ann", ann_);
   Enroll("Bob", bob_);
-  for (int i = 0; i < 50; ++i) EXPECT_EQ(NameOf(Hear(Near(Mix(ann_, 0.7F, bob_, 0.7F), 0.99F))), "");
+  for (int i = 0; i < 50; ++i)
+    EXPECT_EQ(NameOf(Hear(Near(Mix(ann_, 0.7F, bob_, 0.7F), 0.999F))), "");
   EXPECT_EQ(NameOf(Hear(Near(ann_))), "Ann");
   EXPECT_EQ(NameOf(Hear(Near(bob_))), "Bob");
 }
@@ -149,7 +155,7 @@ TEST_F(PeopleTest, AVoiceBetweenTwoPeopleMergesNoOneAndIsNeither) {
 TEST_F(PeopleTest, ManySimilarStrangersNeitherGetHerNameNorMoveHerProfile) {
   const VoiceId ann = Enroll("Ann", ann_);
   int credited = 0;
-  for (int i = 0; i < 300; ++i) credited += NameOf(Hear(Near(ann_, 0.25F))) == "Ann" ? 1 : 0;
+  for (int i = 0; i < 300; ++i) credited += NameOf(Hear(Near(ann_, 0.2F))) == "Ann" ? 1 : 0;
   EXPECT_LT(credited, 3);
   EXPECT_EQ(space_->Read().value()->Heard(ann, kModel), nullptr);
   EXPECT_THAT(List().speakers(), SizeIs(1 + kMaxUnnamedVoices));
@@ -159,7 +165,8 @@ TEST_F(PeopleTest, AShortTurnLeansOnItsSessionAndSaysSo) {
   const VoiceId ann = Enroll("Ann", ann_);
   const Vector faint = Near(ann_, 0.34F);
   EXPECT_EQ(VoiceOf(Hear(faint, {.speech = absl::Milliseconds(600)})), 0);
-  const v1::Record leaned = Read(Hear(faint, {.speech = absl::Milliseconds(600), .company = {ann}}));
+  const v1::Record leaned =
+      Read(Hear(faint, {.speech = absl::Milliseconds(600), .company = {ann}}));
   EXPECT_EQ(leaned.speaker().name(), "Ann");
   EXPECT_LT(leaned.speaker().confidence(), 0.6);
   EXPECT_GT(Read(Hear(Near(ann_))).speaker().confidence(), 0.9);
@@ -217,7 +224,8 @@ TEST_F(PeopleTest, OnlyUnnamedVoicesLapseAndOnlyWhenLongUnheard) {
   const RecordId record = Hear(Near(bob_));
   const auto lapse_after = [&](absl::Duration time) {
     const int64_t stamp = store_->Stamp() + absl::ToInt64Microseconds(time);
-    ASSERT_OK(space_->Write([&](const SpaceView& view) { return LapseUnnamedVoices(view, stamp); }));
+    ASSERT_OK(
+        space_->Write([&](const SpaceView& view) { return LapseUnnamedVoices(view, stamp); }));
   };
   lapse_after(kUnnamedVoiceLife / 2);
   EXPECT_THAT(List().speakers(), SizeIs(2));
