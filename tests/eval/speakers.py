@@ -236,8 +236,9 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--households", nargs="+", default=["leeds", "portland"])
     parser.add_argument("--other-readers", action="store_true", help="enrol the last six readers")
+    parser.add_argument("--quick", action="store_true", help="switch words and sounds off")
     options = parser.parse_args()
-    with Daemon(options) as daemon:
+    with Daemon(options, *(["--retain", "words=off,sound=off"] if options.quick else [])) as daemon:
         for part in options.parts:
             PARTS[part](daemon, options)
 
