@@ -252,21 +252,18 @@ TEST_F(TurnsTest, ASpokenQuestionGivesItsWordsAndAskerAndStoresNothing) {
 TEST_F(TurnsTest, SecondOpinionsAreTalliedForTheVoiceAndShedUnderLoad) {
   bool overloaded = true;
   Restart({.second_opinion = true, .overloaded = [&] { return overloaded; }});
-  // A voice whose transcripts the second recogniser has always improved.
-  stored::Change change;
-  stored::Voice& voice = *change.add_put_voices();
-  const VoiceId id = ParseId(Enroll("Ada", "ada").id());
-  voice = *space().Read().value()->FindVoice(id);
-  voice.set_second_opinions(3);
-  voice.set_second_opinions_kept(3);
-  ASSERT_OK(space().Write(change));
-
-  ASSERT_OK(Add({Spoken(Clip("ada-1"))}));
+  // No recogniser is sure of speech that is played backwards.
+  Samples garbled = Clip("ada-1");
+  std::ranges::reverse(garbled);
+  ASSERT_OK(Add({Spoken(garbled)}));
   EXPECT_EQ(ingest_->counters().shed_second_opinions, 1);
+  EXPECT_EQ(ingest_->counters().second_opinions, 0);
   overloaded = false;
-  ASSERT_OK(Add({Spoken(Clip("ada-1"))}));
+  ASSERT_OK_AND_ASSIGN(const auto reply, Add({Spoken(garbled)}));
   EXPECT_EQ(ingest_->counters().second_opinions, 1);
-  EXPECT_GT(space().Read().value()->FindVoice(id)->second_opinions(), 3);
+  const VoiceId voice = ParseId(reply.records().at(0).speaker().id());
+  ASSERT_NE(voice, 0);
+  EXPECT_GT(space().Read().value()->FindVoice(voice)->second_opinions(), 0);
 }
 
 }  // namespace
