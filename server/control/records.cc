@@ -166,7 +166,8 @@ absl::StatusOr<v1::GetRecordAudioResponse> GetRecordAudio(
 }
 
 absl::StatusOr<v1::UpdateRecordResponse> UpdateRecord(Store& store, const TextEncoder& encoder,
-                                                      const v1::UpdateRecordRequest& request) {
+                                                      const v1::UpdateRecordRequest& request,
+                                                      const Visibility& visibility) {
   const v1::Record& given = request.record();
   const auto& paths = request.update_mask().paths();
   if (paths.empty())
@@ -180,7 +181,7 @@ absl::StatusOr<v1::UpdateRecordResponse> UpdateRecord(Store& store, const TextEn
     embedding = Quantize(encoder.model_id(), values);
   }
   const auto update = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
-    RETURN_IF_ERROR(RequireRecord(RecordReader(view, {}), given.id()).status());
+    RETURN_IF_ERROR(RequireRecord(RecordReader(view, visibility), given.id()).status());
     ASSIGN_OR_RETURN(stored::Record record, view.Load(ParseId(given.id())));
     for (const std::string& path : paths) RETURN_IF_ERROR(Correct(path, given, record));
     if (new_text) *record.mutable_text_embedding() = embedding;
@@ -191,7 +192,7 @@ absl::StatusOr<v1::UpdateRecordResponse> UpdateRecord(Store& store, const TextEn
   RETURN_IF_ERROR(space->Write(update).status());
 
   ASSIGN_OR_RETURN(const SpaceView view, space->Read());
-  const RecordReader reader(view, {});
+  const RecordReader reader(view, visibility);
   ASSIGN_OR_RETURN(const Row row, RequireRecord(reader, given.id()));
   v1::UpdateRecordResponse response;
   *response.mutable_record() = reader.Render(row);

@@ -22,7 +22,8 @@ absl::StatusOr<v1::GetRecordResponse> GetRecord(const RecordReader& reader,
 absl::StatusOr<v1::GetRecordAudioResponse> GetRecordAudio(const RecordReader& reader,
                                                           const v1::GetRecordAudioRequest& request);
 absl::StatusOr<v1::UpdateRecordResponse> UpdateRecord(Store& store, const TextEncoder& encoder,
-                                                      const v1::UpdateRecordRequest& request);
+                                                      const v1::UpdateRecordRequest& request,
+                                                      const Visibility& visibility);
 
 }  // namespace earwitness
 

@@ -16,7 +16,7 @@ constexpr std::pair<std::string_view, Need> kRules[] = {
     {"GetSession", Need::kRead},
     {"ListRecords", Need::kRead},
     {"GetRecord", Need::kRead},
-    {"UpdateRecord", Need::kAdmin},
+    {"UpdateRecord", Need::kWrite},  // And more, by its mask.
     {"GetRecordAudio", Need::kReadDelivery},
     {"Forget", Need::kAdmin},
 

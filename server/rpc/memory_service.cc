@@ -102,8 +102,17 @@ class MemoryService final
   grpc::Status UpdateRecord(ServerContext* context, const v1::UpdateRecordRequest* request,
                             v1::UpdateRecordResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
+      // An assistant learns that a turn was a question only from its transcript.
+      const auto& paths = request->update_mask().paths();
+      const bool marks_query = paths.size() == 1 && paths[0] == "query";
+      if (!call.caller().Has(marks_query ? v1::SCOPE_READ : v1::SCOPE_ADMIN)) {
+        return absl::PermissionDeniedError(
+            "UpdateRecord needs a token with the admin scope, or with read and write to change "
+            "`query` alone");
+      }
       return call.AsQuestion([&] {
-        return Reply(earwitness::UpdateRecord(core_.store, core_.models.text_encoder(), *request),
+        return Reply(earwitness::UpdateRecord(core_.store, core_.models.text_encoder(), *request,
+                                              call.caller().visibility()),
                      response);
       });
     });
