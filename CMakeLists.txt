@@ -14,6 +14,8 @@ add_compile_options(-Wall -Wextra -Werror -Wno-sign-compare -Wno-missing-field-i
 add_link_options(-Wl,--as-needed)
 if(EARWITNESS_SANITIZE)
   add_compile_options(-fsanitize=${EARWITNESS_SANITIZE} -fno-sanitize-recover=all -O1 -g1 -Wno-error)
+  # Abseil's and protobuf's headers change layout under a sanitizer, and their libraries do not.
+  add_compile_options(-U__SANITIZE_ADDRESS__ -U__SANITIZE_THREAD__)
   add_link_options(-fsanitize=${EARWITNESS_SANITIZE})
 endif()
 
@@ -23,8 +25,5 @@ enable_testing()
 
 foreach(folder base proto models storage server/audio server/sounds server/speakers server/ingest server/recall
                server/control server/rpc server client tests)
-  file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
-  if(present)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()

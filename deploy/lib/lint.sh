@@ -8,17 +8,20 @@ lint_matching() {
   printf '%s\n' "${lint_files[@]}" | { grep -E "$pattern" || true; } | xargs -r -d '\n' "$@"
 }
 
-# clang-tidy reads GCC's compile commands, so it must be shown GCC's headers.
+# clang-tidy reads GCC's compile commands, so it must be shown GCC's headers. It gets the libraries'
+# precompiled, which makes it five times as fast.
 tidy() {
-  local tools=$1 compiler flags=() folder
+  local tools=$1 compiler folder flags=(-nostdlibinc -Wno-error) header=build/libraries.pch
   compiler=$(environment)/bin/g++
   while read -r folder; do
-    flags+=("--extra-arg=-idirafter$folder")
+    flags+=("-idirafter$folder")
   done < <("$compiler" -xc++ -E -v /dev/null 2>&1 | grep -E '^ /[^ ]*$' | grep -vE '/[0-9.]+/include(-fixed)?$')
-  run_compile earwitness_stubs earwitness_stored >/dev/null
-  lint_matching '^(base|client|models|server|storage|tests)/.*\.cc$' printf '%s\n' |
-    xargs -r -n1 -P "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$tools/clang-tidy" -p build --quiet \
-      --extra-arg=-nostdlibinc --extra-arg=-Wno-error "${flags[@]}"
+  flags+=(-std=gnu++20 -O2 -fPIC -DNDEBUG -DPROTOBUF_USE_DLLS -DGTEST_LINKED_AS_SHARED_LIBRARY=1)
+  run_compile
+  "$tools/clang-22" --no-default-config --driver-mode=g++ --target="$("$compiler" -dumpmachine)" \
+    "${flags[@]}" -w -fpch-instantiate-templates -x c++-header deploy/precompiled/libraries.h -o $header
+  flags+=(-include-pch "$PWD/$header")
+  lint_matching '\.cc$' -n1 -P "$(nproc)" "$tools/clang-tidy" -p build --quiet "${flags[@]/#/--extra-arg=}"
 }
 
 run_lint() {
@@ -32,7 +35,7 @@ run_lint() {
   lint_matching '^\.github/workflows/' env PATH="$tools:$PATH" actionlint
   "$tools/buf" lint
   "$tools/buf" format --diff --exit-code
-  local python
+  local python typed
   python=$(environment test)/bin
   lint_matching '\.py$' "$python/ruff" check --quiet --force-exclude
   lint_matching '\.py$' "$python/ruff" format --check --quiet --force-exclude
@@ -40,6 +43,8 @@ run_lint() {
   mapfile -t typed < <(lint_matching '\.py$' printf '%s\n' | grep -vE '^client/python/|/(test_[^/]*|conftest)\.py$' || true)
   ((${#typed[@]} == 0)) || run_python -m mypy "${typed[@]}"
 
-  say "Running clang-tidy"
-  tidy "$tools"
+  if [[ "${lint_files[*]} " == *".cc "* ]]; then
+    say "Running clang-tidy"
+    tidy "$tools"
+  fi
 }

@@ -47,9 +47,8 @@ absl::Status Janitor::Tick() {
     }
   }
 
-  if (!store_.NeedsPurge()) {
-    purge_stamp_ = kNever;
-  } else if (now >= (purge_stamp_ = std::min(purge_stamp_, now + purge_delay_us_))) {
+  purge_stamp_ = store_.NeedsPurge() ? std::min(purge_stamp_, now + purge_delay_us_) : kNever;
+  if (now >= purge_stamp_) {
     note(store_.Purge());
     purge_stamp_ = kNever;
   }

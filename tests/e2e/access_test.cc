@@ -207,7 +207,9 @@ TEST_F(ScopesTest, RevokingEndsOpenStreamsAndSecretsAreNeverStored) {
     EXPECT_EQ(file.status().permissions() & (fs::perms::group_all | fs::perms::others_all),
               fs::perms::none)
         << file;
-    if (file.is_regular_file()) EXPECT_THAT(ReadFile(file), Not(HasSubstr(secret_.substr(20))));
+    if (file.is_regular_file()) {
+      EXPECT_THAT(ReadFile(file), Not(HasSubstr(secret_.substr(20))));
+    }
   }
 }
 

@@ -69,7 +69,9 @@ std::string Process::Errors() const { return ReadFile(files_.path() / "2"); }
 Daemon::Daemon(const std::vector<std::string>& flags) { Start(flags); }
 
 Daemon::~Daemon() {
-  if (process_) EXPECT_TRUE(process_->Running()) << "the daemon died:\n" << log();
+  if (process_) {
+    EXPECT_TRUE(process_->Running()) << "the daemon died:\n" << log();
+  }
 }
 
 std::vector<std::string> Daemon::Command(const std::vector<std::string>& flags) const {

@@ -121,7 +121,9 @@ void KillUnderLoad(int kills) {
     const v1::Record& record = item.record().record();
     acknowledged.erase(record.id());
     EXPECT_FALSE(forgotten.contains(record.id()));
-    if (record.session() == "t") EXPECT_TRUE(turns.insert(record.external_id()).second);
+    if (record.session() == "t") {
+      EXPECT_TRUE(turns.insert(record.external_id()).second);
+    }
     spoken += static_cast<size_t>(record.session() == "mic");
   }
   EXPECT_THAT(acknowledged, IsEmpty());

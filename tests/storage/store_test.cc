@@ -37,7 +37,9 @@ void ExpectSame(const SpaceView& view, const std::map<RecordId, stored::Record>&
     EXPECT_EQ(entry.text, record->text());
     Row& last = last_in_session.try_emplace(record->session(), kNoRow).first->second;
     EXPECT_EQ(entry.previous, last);
-    if (last != kNoRow) EXPECT_EQ(view->entry(last).next, row);
+    if (last != kNoRow) {
+      EXPECT_EQ(view->entry(last).next, row);
+    }
     last = row;
     ++word_counts[record->text()];
     EXPECT_EQ(view.Nearest(stored::KIND_WORDS, record->text_embedding(), 1, nullptr)->at(0).row,
@@ -249,7 +251,9 @@ TEST_F(StoreTest, ThreadsMayWriteReadForgetAndPurgeTogether) {
         change.Clear();
         if (i % 2 == 0) change.add_forget_records(id);
         EXPECT_OK(space->Write(change));
-        if (i == 20) EXPECT_OK(store_->Purge());
+        if (i == 20) {
+          EXPECT_OK(store_->Purge());
+        }
       }
     });
   }
