@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Builds, checks and tests the Python SDK in an environment of its own.
+: "${root:?}" "${cache:?}"
+
+# Runs a command with the SDK, as installed in build/sdk, and its environment on the paths.
+with_sdk() {
+  local prefix
+  prefix=$(environment sdk)
+  PATH=$root/build/sdk/bin:$prefix/bin:$PATH PYTHONPATH=$root/build/sdk PYTHONNOUSERSITE=1 "$@"
+}
+
+install_sdk() {
+  rm -rf build/sdk
+  with_sdk python -m pip install --quiet --no-deps --no-index --no-build-isolation --no-compile \
+    --root-user-action=ignore --target build/sdk ./client/python
+}
+
+# Prints a folder with the Node example's libraries, installing them when needed.
+node_libraries() {
+  local manifest=client/node/package.json folder
+  folder=$cache/node/$(sha256sum <$manifest | cut -c1-10)
+  if [[ ! -e $folder/.complete ]]; then
+    mkdir -p "$folder"
+    cp $manifest "$folder"
+    with_sdk npm install --silent --no-audit --no-fund --prefix "$folder" >&2
+    touch "$folder/.complete"
+  fi
+  echo "$folder/node_modules"
+}
+
+# Needs build/bin and build/test-models. The arguments go to pytest.
+run_sdk_tests() {
+  local node_path
+  say "Testing the Python SDK, its bridges and the docs' examples"
+  install_sdk
+  node_path=$(node_libraries)
+  with_sdk env -u PYTHONPATH python -m mypy --strict --cache-dir "$cache/mypy-sdk" \
+    --config-file client/python/pyproject.toml client/python/{src,tools,examples}
+  NODE_PATH=$node_path with_sdk python -m pytest --quiet -c tests/python/pytest.ini "${@:-tests/python}"
+}
+
+run_test_sdk() {
+  run_test_models
+  run_compile earwitnessd earwitness
+  run_sdk_tests "$@"
+}
+
+run_api_reference() {
+  install_sdk
+  with_sdk python client/python/tools/api_reference.py >build/api.md
+  mv build/api.md docs/api.md
+}
