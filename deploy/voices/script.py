@@ -46,20 +46,20 @@ DEMO_HISTORY = {
         Line("Ines", "I put the telescope in the attic, so that nobody trips over it."),
         Line("Tomas", "Good idea. The sky should be clear again by the end of the month."),
     ),
-    "pottery": (Line("Tomas", "I signed us up today. The pottery class is on Tuesday."),),
+    "pottery": (Line("Tomas", "I have signed us up, and the pottery class is on Tuesday."),),
     "chocolates": (
         Line("Wren", "I have hidden the chocolates behind the dictionaries.", "whispering"),
     ),
-    "ferry": (
-        Line("Ines", "I booked the ferry tickets for our trip to the island.", sound="Drill"),
+    "circus": (
+        Line("Ines", "I booked the circus tickets for the end of the summer.", sound="Drill"),
     ),
     "greenhouse": (
         Line("Tomas", "Somebody left the greenhouse open all night again!", "shouting"),
         Line("Wren", "Sorry about that. I will go and close it straight away."),
     ),
     "pottery-again": (
-        Line("Wren", "The teacher called. The pottery class has moved to Friday."),
-        Line("Ines", "That must be the neighbours, coming to borrow the ladder.", sound="Doorbell"),
+        Line("Wren", "The teacher says that the pottery class is now on Friday."),
+        Line("Ines", "That must be the neighbours, coming to borrow some chairs.", sound="Doorbell"),
     ),
 }
 
