@@ -59,7 +59,9 @@ DEMO_HISTORY = {
     ),
     "pottery-again": (
         Line("Wren", "The teacher says that the pottery class is now on Friday."),
-        Line("Ines", "That must be the neighbours, coming to borrow some chairs.", sound="Doorbell"),
+        Line(
+            "Ines", "That must be the neighbours, coming to borrow some chairs.", sound="Doorbell"
+        ),
     ),
 }
 
