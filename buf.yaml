@@ -12,3 +12,5 @@ modules:
     lint:
       use: [STANDARD]
       except: [PACKAGE_VERSION_SUFFIX]
+      # Its names are gRPC's.
+      ignore: [server/rpc/proto/grpc]

@@ -47,7 +47,10 @@ run_test_long() {
     case $part in
       runs) test_long_runs ;;
       sanitizers) test_sanitized ;;
-      packages) run_package_tests ;;
+      packages)
+        tests/client/installed_library.sh
+        run_package_tests
+        ;;
       *) die "test-long has the parts runs, sanitizers and packages, not '$part'" ;;
     esac
   done

@@ -120,7 +120,9 @@ class WebmDemuxer : public Demuxer {
   }
 
   bool AtBoundary() const override {
-    return track_ != 0 && read_ == buffer_.size() && skip_ == 0 && offset_ >= cluster_end_;
+    // Chrome ends every chunk, the last too, with the id of a block that is yet to come.
+    const std::string_view rest = std::string_view(buffer_).substr(read_);
+    return track_ != 0 && (rest.empty() || rest == "\xA3") && skip_ == 0 && offset_ >= cluster_end_;
   }
 
  private:

@@ -17,6 +17,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/synchronization/notification.h"
 #include "base/status_macros.h"
+#include "grpc/health/v1/health.pb.h"
 #include "models/models.h"
 #include "server/control/janitor.h"
 #include "server/control/model_change.h"
@@ -134,6 +135,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
   auto parts = std::make_unique<Parts>(settings, store, models);
 
   grpc::EnableDefaultHealthCheckService(true);
+  google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   Tune(settings, builder);

@@ -76,6 +76,7 @@ TEST_F(StoreTest, RandomChangesMatchAnInMemoryModel) {
       *change.add_add_records()->mutable_record() = model[id] = make(id);
     }
     ASSERT_OK(space_->Write(change));
+    clocks_.Pass(absl::Seconds(1));
     if (round % 25 == 24) Reopen();
     ASSERT_NO_FATAL_FAILURE(ExpectSame(*space_->Read(), model)) << "round " << round;
   }

@@ -227,6 +227,10 @@ TEST(Containers, ARecordingThatIsCutShortIsNeverASuccess) {
   }
 }
 
+TEST(Containers, ChromesLastChunkMayEndWithTheIdOfABlock) {
+  EXPECT_OK(Decode(Webm(Encode(1)) + "\xA3"));
+}
+
 TEST(Containers, TimePassesInAGap) {
   for (const std::string& file : {Ogg(Encode(1), 1, 0, 30'000), Webm(Encode(1), 30'000)}) {
     ASSERT_OK_AND_ASSIGN(const auto samples, Decode(file));
