@@ -1,7 +1,5 @@
 #include "models/models.h"
 
-#include <malloc.h>
-
 #include <cstdlib>
 #include <system_error>
 
@@ -35,8 +33,6 @@ absl::StatusOr<std::unique_ptr<Models>> Models::Load(const std::filesystem::path
     ASSIGN_OR_RETURN(models->second_recognizer_,
                      LoadTransformerRecognizer(pack, kSecondRecognizer));
   }
-  // Parsing and optimising the graphs leaves many freed pages between the weights.
-  malloc_trim(0);
   return models;
 }
 

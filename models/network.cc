@@ -1,11 +1,15 @@
 #include "models/network.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "absl/base/call_once.h"
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "core/session/onnxruntime_cxx_api.h"
 
 namespace earwitness {
@@ -76,36 +80,69 @@ absl::Span<const float> Tensor::floats() const {
   return {value.GetTensorData<float>(), value.GetTensorSizeInBytes() / sizeof(float)};
 }
 
+struct Network::Session {
+  // Opens the graph, unless that was tried before.
+  absl::Status Open() {
+    absl::call_once(once, [this] {
+      try {
+        const Ort::Env& environment = Environment();
+        runtime = Ort::Session(environment, path.c_str(), SessionOptions());
+        input_names = runtime.GetInputNames();
+        output_names = runtime.GetOutputNames();
+      } catch (const Ort::Exception& failure) {
+        status = absl::Status(if_broken.code(),
+                              absl::StrCat(if_broken.message(), " (", failure.what(), ")"));
+      }
+      // Parsing and optimising a graph leaves many freed pages between its weights.
+      malloc_trim(0);
+    });
+    return status;
+  }
+
+  std::filesystem::path path;
+  absl::Status if_broken;
+
+  absl::once_flag once;
+  absl::Status status;
+  Ort::Session runtime{nullptr};
+  std::vector<std::string> input_names;
+  std::vector<std::string> output_names;
+};
+
+Network::Network(ModelRole role) : role_(role), session_(std::make_unique<Session>()) {}
+
+Network::~Network() = default;
+
 absl::StatusOr<std::unique_ptr<Network>> Network::Load(const Pack& pack, ModelRole role,
                                                        std::string_view file) {
+  using enum ModelRole;
   std::unique_ptr<Network> network(new Network(role));
-  const std::filesystem::path path = pack.Path(role, file);
-  try {
-    const Ort::Env& environment = Environment();
-    Ort::Session session(environment, path.c_str(), SessionOptions());
-    network->input_names_ = session.GetInputNames();
-    network->output_names_ = session.GetOutputNames();
-    network->session_.reset(session.release(), Ort::GetApi().ReleaseSession);
-  } catch (const Ort::Exception& failure) {
-    return pack.Damaged(path, absl::StrCat("does not load (", failure.what(), ")"));
+  Session& session = *network->session_;
+  session.path = pack.Path(role, file);
+  session.if_broken = pack.Damaged(session.path, "does not load");
+  if (role != kReader && role != kReranker && role != kSecondRecognizer) {
+    RETURN_IF_ERROR(session.Open());
   }
   return network;
 }
 
 absl::StatusOr<std::vector<Tensor>> Network::Run(absl::Span<const Tensor> inputs) const {
-  if (inputs.size() != input_names_.size()) {
+  Session& session = *session_;
+  RETURN_IF_ERROR(session.Open());
+  if (inputs.size() != session.input_names.size()) {
     return absl::InternalError(absl::StrCat("the ", ModelRoleName(role_), " model takes ",
-                                            input_names_.size(), " inputs, not ", inputs.size()));
+                                            session.input_names.size(), " inputs, not ",
+                                            inputs.size()));
   }
   std::vector<const OrtValue*> values;
   values.reserve(inputs.size());
   for (const Tensor& input : inputs) values.push_back(input.value_.get());
-  std::vector<OrtValue*> results(output_names_.size());
+  std::vector<OrtValue*> results(session.output_names.size());
 
   const ScopedModelRun timed(role_);
   const Ort::Status status(Ort::GetApi().Run(
-      session_.get(), nullptr, Pointers(input_names_).data(), values.data(), values.size(),
-      Pointers(output_names_).data(), results.size(), results.data()));
+      session.runtime, nullptr, Pointers(session.input_names).data(), values.data(), values.size(),
+      Pointers(session.output_names).data(), results.size(), results.data()));
   if (!status.IsOK()) {
     return absl::InternalError(
         absl::StrCat("the ", ModelRoleName(role_), " model failed: ", status.GetErrorMessage()));

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,7 +11,6 @@
 #include "models/pack.h"
 #include "models/usage.h"
 
-struct OrtSession;
 struct OrtValue;
 
 namespace earwitness {
@@ -42,19 +40,22 @@ class Tensor {
 // calling thread, and keeps no memory from one run to the next.
 class Network {
  public:
+  // The reader, the reranker and the second recogniser are large, and some daemons never use them,
+  // so theirs are opened by the first Run().
   static absl::StatusOr<std::unique_ptr<Network>> Load(const Pack& pack, ModelRole role,
                                                        std::string_view file = "network.onnx");
+  ~Network();
 
   // Inputs and outputs are in the graph's order.
   absl::StatusOr<std::vector<Tensor>> Run(absl::Span<const Tensor> inputs) const;
 
  private:
-  explicit Network(ModelRole role) : role_(role) {}
+  struct Session;
+
+  explicit Network(ModelRole role);
 
   ModelRole role_;
-  std::shared_ptr<OrtSession> session_;
-  std::vector<std::string> input_names_;
-  std::vector<std::string> output_names_;
+  std::unique_ptr<Session> session_;
 };
 
 // Scales `vector` to unit length. Zeros stay zeros.

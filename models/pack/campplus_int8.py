@@ -121,7 +121,10 @@ def _body(g: Graph, weights: _Weights, x: str) -> str:
     patches = g("Flatten", g.windows(g("Pad", x, [2, 0, 2, 0]), 5, 2))
     x = g("Relu", int8(g, "", patches, *weights.matrix()))
 
-    frames = g("Range", 0, g.size(x, 0), 1)
+    # These two Squeezes change no tensor, but hide all later shapes from ONNX Runtime, whose search
+    # for buffers to reuse is quadratic in the shapes it knows, and would slow every start.
+    x = g("Squeeze", x)
+    frames = g("Squeeze", g("Range", 0, g.size(x, 0), 1))
     segment_of = g("Div", frames, SEGMENT_FRAMES)
     segments = g("Range", 0, g("Add", g("Gather", segment_of, -1), 1), 1)
     member = g("Cast", g("Equal", g("Unsqueeze", segments, [1]), segment_of), to=FLOAT)

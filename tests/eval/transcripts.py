@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 from whisper_normalizer.english import EnglishTextNormalizer
 
-from tests.eval.harness import ROOT, Clip, read_audio
+from tests.eval.harness import ROOT, Clip, read_audio, read_manifest
 
 PROGRAM = ROOT / "build/tests/bin/transcribe_bench"
 RESULTS = ROOT / "build/eval/transcripts"
@@ -27,6 +27,11 @@ class Heard:
     cpu_seconds: float
     confidence: float
     text: str
+
+
+def utterances(data: Path, corpus: str) -> list[Clip]:
+    """The clips that the daemon would give a recogniser whole."""
+    return [clip for clip in read_manifest(data, corpus) if speech_seconds([clip]) <= 20]
 
 
 def speech_seconds(clips: Sequence[Clip]) -> float:

@@ -18,7 +18,7 @@ from models.pack.linear import float_linear
 from models.pack.whisper import Whisper, Window
 from models.pack.whisper_low_bit import Calibration, LowBitWhisper
 from tests.eval.harness import ROOT, read_audio, read_manifest
-from tests.eval.transcripts import speech_seconds, transcribe, word_error_rate
+from tests.eval.transcripts import speech_seconds, transcribe, utterances, word_error_rate
 
 BUILT = ROOT / "build/eval/whisper"
 CORPORA = ("read-clean", "read-other", "accented")
@@ -93,8 +93,10 @@ def build(name: str, make: Callable[[Path], None]) -> Path:
         folder = pack / "second_recognizer"
         folder.mkdir(parents=True, exist_ok=True)
         make(folder)
+        # Without the test for no speech, which would hide differences in the words.
+        settings = {"prompt_tokens": len(whisper.PROMPT)}
         identity = f"{name}-{folder.stat().st_mtime_ns}"
-        model = {"id": identity, "labels": [], "files": {}, "settings": whisper.SETTINGS}
+        model = {"id": identity, "labels": [], "files": {}, "settings": settings}
         manifest = {"format": 1, "name": name, "notice": "", "models": {folder.name: model}}
         (pack / "pack.json").write_text(json.dumps(manifest))
     return pack
@@ -105,12 +107,12 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="VARIANT", help=" ".join(variants(Path())))
     parser.add_argument("--data", type=Path, default=Path("../shared"), help="holds corpora/")
     parser.add_argument(
-        "--every", type=int, nargs=3, default=[9, 2, 3], help=f"use every Nth clip of {CORPORA}"
+        "--every", type=int, nargs=3, default=[24, 4, 5], help=f"use every Nth clip of {CORPORA}"
     )
     arguments = parser.parse_args()
     known = variants(arguments.data)
     sets = [
-        read_manifest(arguments.data, corpus)[::every]
+        utterances(arguments.data, corpus)[::every]
         for corpus, every in zip(CORPORA, arguments.every, strict=True)
     ]
     seconds = sum(map(speech_seconds, sets))
