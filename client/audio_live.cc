@@ -8,6 +8,7 @@
 #include <limits>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "client/audio_format.h"
@@ -218,10 +219,9 @@ absl::StatusOr<std::unique_ptr<AudioSource>> OpenLiveAudio(const LiveAudioOption
   }
   absl::StatusOr<AudioFile> file = OpenAudioBytes(input.Take(all.size()));
   if (file.ok()) return std::move(file->source);
-  return absl::Status(
-      file.status().code(),
-      absl::StrCat("the input: ", file.status().message(),
-                   HasSignature(start) ? "" : "; for raw PCM, state the sample rate"));
+  const bool recognised = HasSignature(start) || absl::StrContains(file.status().message(), "AAC");
+  if (!recognised) return NeedsRate();
+  return absl::Status(file.status().code(), absl::StrCat("the input: ", file.status().message()));
 }
 
 }  // namespace earwitness

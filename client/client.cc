@@ -74,12 +74,15 @@ struct Endpoint {
 
   absl::Status Convert(const grpc::Status& status) const {
     const std::string message = status.error_message();
-    if (message.starts_with("failed to connect to all addresses")) {
-      // gRPC puts the cause last, after several layers of context.
-      const size_t cause = message.rfind(": ");
+    if (message.starts_with("failed to connect to all addresses") ||
+        message.starts_with("errors resolving")) {
+      // gRPC puts a failed connection's cause last, after several layers of context.
+      const size_t last = message.rfind(": ");
+      const std::string cause = message.starts_with("errors")
+                                    ? "the name or port does not resolve"
+                                    : message.substr(last == message.npos ? 0 : last + 2);
       return absl::UnavailableError(
-          absl::StrCat("cannot reach the daemon at ", address, " (",
-                       message.substr(cause == message.npos ? 0 : cause + 2),
+          absl::StrCat("cannot reach the daemon at ", address, " (", cause,
                        "); start earwitnessd, or check the address and the TLS settings"));
     }
     absl::Status converted(static_cast<absl::StatusCode>(status.error_code()), message);

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "base/proto_time.h"
 #include "client/audio_source.h"
 #include "client/cli/commands.h"
@@ -82,12 +83,16 @@ class Importer {
     if (absl::IsUnavailable(refusal) || !batch.validate_only()) return refusal;
     v1::AddTurnsRequest one = batch;
     one.clear_turns();
-    one.add_turns()->set_text("A sound turn, to see whether the request itself is at fault.");
+    one.add_turns()->set_text("A valid turn, to see whether the request itself is at fault.");
     if (!context_.client().AddTurns(one).ok()) return refusal;
     for (int i = 0; i < batch.turns_size(); ++i) {
       *one.mutable_turns(0) = batch.turns(i);
-      RETURN_IF_ERROR(
-          Within(LineName(lines_[first + i].number), context_.client().AddTurns(one).status()));
+      const absl::Status status = context_.client().AddTurns(one).status();
+      if (status.ok()) continue;
+      const std::string line = LineName(lines_[first + i].number);
+      std::string_view cause = status.message();
+      if (!absl::ConsumePrefix(&cause, "turns[0]")) return Within(line, status);
+      return {status.code(), absl::StrCat(line, cause)};
     }
     return refusal;
   }

@@ -107,6 +107,7 @@ absl::Status ReadLabels(const Json& value, std::string_view field,
   }
   for (const Json& item : value) {
     ASSIGN_OR_RETURN(std::string label, ReadString(item, field));
+    if (label.ends_with('.')) label.pop_back();
     if (!label.empty()) labels.Add(std::move(label));
   }
   return absl::OkStatus();

@@ -26,7 +26,8 @@ inline std::string LineName(int number) { return absl::StrCat("line ", number); 
 inline absl::StatusOr<std::vector<Line>> SplitLines(std::string_view file) {
   std::vector<Line> lines;
   int number = 0;
-  for (std::string_view text : absl::StrSplit(file, '\n')) {
+  const char line_end = file.find('\n') == file.npos ? '\r' : '\n';
+  for (std::string_view text : absl::StrSplit(file, line_end)) {
     ++number;
     if (!IsUtf8(text) || text.find('\0') != text.npos) {
       return absl::InvalidArgumentError(

@@ -80,8 +80,7 @@ TEST_F(Command, StoresNothingOfAFileWhoseLastBatchIsBad) {
   WriteFile(Scratch("cut.opus"), ReadFile(Clip("ada-1")).substr(0, 3000));
   WriteFile(Scratch("turns.jsonl"), lines + R"({"audio": "cut.opus"})");
   cli_.Text({"spaces", "create"});
-  EXPECT_THAT(cli_.Failure({"import", Scratch("turns.jsonl")}),
-              HasSubstr("turns.jsonl: line 301: "));
+  EXPECT_THAT(cli_.Failure({"import", Scratch("turns.jsonl")}), HasSubstr("turns.jsonl: line 301"));
   EXPECT_THAT(cli_.Records(), SizeIs(0));
 }
 
