@@ -12,14 +12,12 @@ archive() {
 
 # Fills the folder $1 with all that runs from anywhere.
 stage_tree() {
-  local tree=$1 share=$1/share prefix tools program
+  local tree=$1 share=$1/share prefix tools
   prefix=$(environment)
   tools=$(environment package)/bin
   mkdir -p "$tree/bin" "$share"/{earwitness,doc/earwitness,bash-completion/completions} \
     "$share"/{zsh/vendor-completions,fish/vendor_completions.d}
-  for program in earwitnessd earwitness; do
-    with_toolchain strip -o "$tree/bin/$program" "build/bin/$program"
-  done
+  cp build/bin/{earwitnessd,earwitness} "$tree/bin"
   PATH=$tools:$PATH python -I deploy/package/bundle.py "$prefix" "$tree"
   PATH=$tools:$PATH python -I -m pip wheel --quiet --no-deps --no-index --no-build-isolation \
     --wheel-dir "$share/earwitness/python" ./client/python
@@ -28,7 +26,7 @@ stage_tree() {
   cp -rL "$cache/models" "$share/earwitness/models"
   cp -r deploy/systemd deploy/home-assistant "$share/earwitness"
   cp --parents proto/earwitness/v1/*.proto "$share/earwitness"
-  cp --parents LICENSE NOTICE ./*.md docs/*.md client/python/README.md "$share/doc/earwitness"
+  cp --parents LICENSE NOTICE README.md docs/*.md client/python/README.md "$share/doc/earwitness"
   "$tree/bin/earwitness" completion bash >"$share/bash-completion/completions/earwitness"
   "$tree/bin/earwitness" completion zsh >"$share/zsh/vendor-completions/_earwitness"
   "$tree/bin/earwitness" completion fish >"$share/fish/vendor_completions.d/earwitness.fish"
@@ -56,8 +54,8 @@ make_deb() {
   echo 2.0 >"$work/debian-binary"
   archive "$work/control" . >"$work/control.tar.gz"
   archive "$work/data" . >"$work/data.tar.gz"
-  with_toolchain ar rcD "build/dist/earwitness_${version}_$architecture.deb" \
-    "$work"/{debian-binary,control.tar.gz,data.tar.gz}
+  with_toolchain "$(uname -m)-conda-linux-gnu-ar" rcD \
+    "build/dist/earwitness_${version}_$architecture.deb" "$work"/{debian-binary,control.tar.gz,data.tar.gz}
 }
 
 # Takes the arguments of `deploy/run build`.

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import platform
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ HEADER_ONLY = {"cli11", "nlohmann_json", "fmt"}
 SYSTEM = ("ld-linux", "libc.", "libdl.", "libm.", "libmvec.", "libpthread.", "libresolv.", "librt.")
 
 INDEX_HEADING = """\
-The libraries in this package are conda-forge's builds, changed only in their search path. Each
+The libraries in this package are conda-forge's builds, less their debugging symbols. Each
 folder here holds one's licence. For those under a GNU licence it also holds the recipe, which names
 the source and the patches. You may replace any file in lib/ with a build of your own.
 
@@ -23,6 +24,11 @@ the source and the patches. You may replace any file in lib/ with a build of you
 
 def patchelf(*arguments: str | Path) -> str:
     return subprocess.check_output(["patchelf", *arguments], text=True)
+
+
+def strip(prefix: Path, *arguments: str | Path) -> None:
+    program = prefix / f"bin/{platform.machine()}-conda-linux-gnu-strip"
+    subprocess.run([program, *arguments], check=True)
 
 
 def copy_libraries(programs: list[Path], prefix: Path, target: Path) -> set[Path]:
@@ -41,7 +47,8 @@ def copy_libraries(programs: list[Path], prefix: Path, target: Path) -> set[Path
             if source in copies:
                 copy.symlink_to(copies[source].name)
                 continue
-            copies[source] = shutil.copyfile(source, copy)
+            strip(prefix, "--strip-debug", "-o", copy, source)
+            copies[source] = copy
             if patchelf("--print-rpath", copy).strip() not in ("$ORIGIN", "$ORIGIN/."):
                 patchelf("--force-rpath", "--set-rpath", "$ORIGIN", copy)
             pending.append(copy)
@@ -86,6 +93,7 @@ def main() -> None:
     (tree / "lib").mkdir()
     libraries = copy_libraries(programs, prefix, tree / "lib")
     for program in programs:
+        strip(prefix, program)
         patchelf("--force-rpath", "--set-rpath", "$ORIGIN/../lib", program)
     copy_licences(libraries, prefix, tree / "share/doc/earwitness/licences")
 
