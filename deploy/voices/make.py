@@ -36,7 +36,8 @@ class Studio:
         speech = self._speak(line)
         if line.sound == "Drill":
             speech = np.concatenate([silence(1.2), speech, silence(1.2)])
-            return speech + at_level(effects.drill(self._random, len(speech) / RATE), SOUND_DB)
+            drill = effects.drill(self._random, len(speech) / RATE)
+            return speech + at_level(drill, SPEECH_DB - line.under_db)
         if line.sound == "Doorbell":
             speech = np.concatenate([silence(1.6), speech])
             chime = at_level(effects.doorbell(self._random), SPEECH_DB)

@@ -11,6 +11,8 @@ class Line:
     delivery: str = ""
     # "Drill" runs under the line, and "Doorbell" rings as it starts.
     sound: str = ""
+    # How far the drill lies under the speech.
+    under_db: float = 9
 
 
 VOICES = {
@@ -48,12 +50,20 @@ DEMO_HISTORY = {
     ),
     "pottery": (Line("Tomas", "I have signed us up, and the pottery class is on Tuesday."),),
     "chocolates": (
+        Line("Wren", "Come over here for a moment, because I want to tell you something."),
         Line("Wren", "I have hidden the chocolates behind the dictionaries.", "whispering"),
     ),
     "circus": (
-        Line("Ines", "I booked the circus tickets for the end of the summer.", sound="Drill"),
+        Line("Ines", "Before I forget, there is some good news about the holidays."),
+        Line(
+            "Ines",
+            "I booked the circus tickets for the end of the summer.",
+            sound="Drill",
+            under_db=18,
+        ),
     ),
     "greenhouse": (
+        Line("Tomas", "I went out to look at the tomatoes early this morning."),
         Line("Tomas", "Somebody left the greenhouse open all night again!", "shouting"),
         Line("Wren", "Sorry about that. I will go and close it straight away."),
     ),

@@ -193,7 +193,7 @@ TEST_F(Command, PurgesAndBacksUp) {
   EXPECT_FALSE(std::filesystem::is_empty(Scratch("backup")));
 }
 
-TEST(CommandTokens, AreMadeUsedAndRevoked) {
+TEST(CommandAccess, TokensAreMadeUsedAndRevoked) {
   const Daemon daemon;
   const CommandLine cli(daemon, "home");
   const std::string admin =
@@ -206,6 +206,26 @@ TEST(CommandTokens, AreMadeUsedAndRevoked) {
   EXPECT_THAT(cli.Text({"--token", admin, "tokens"}), HasSubstr("microphone"));
   cli.Text({"--token", admin, "tokens", "revoke", made["token"]["id"]});
   EXPECT_THAT(cli.Failure({"--token-file", file, "import", "-"}, kTurns), HasSubstr("token"));
+}
+
+TEST(CommandAccess, ConnectsByMutualTls) {
+  const TempDir folder;
+  const std::string certificate = folder.path() / "certificate.pem";
+  const std::string key = folder.path() / "key.pem";
+  const Output made = Process({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                               "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext",
+                               "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate})
+                          .Wait();
+  ASSERT_EQ(made.exit_code, 0) << made.err;
+  const std::string address = FreeTcpAddress();
+  const Daemon daemon({"--listen", address, "--tls-cert", certificate, "--tls-key", key,
+                       "--tls-client-ca", certificate});
+  std::vector<std::string> status = {
+      ProgramPath("earwitness"), "--server", address, "--tls-ca", certificate, "status"};
+  EXPECT_EQ(Process(status).Wait().exit_code, 1);
+  status.insert(status.end(), {"--tls-cert", certificate, "--tls-key", key});
+  const Output known = Process(status).Wait();
+  EXPECT_EQ(known.exit_code, 0) << known.err;
 }
 
 TEST(CommandCompletion, OffersCommandsOptionsAndChoicesInBash) {
