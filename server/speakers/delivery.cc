@@ -39,11 +39,11 @@ constexpr Cue kShoutOctaves = {0.36F, 0.05F};
 constexpr Cue kShoutTiltDb = {5, 0.7F};
 // Against a typical person, from whom readers differ by 0.38 octaves and 5 dB.
 constexpr Cue kStrangerShoutOctaves = {0.55F, 0.12F};
-constexpr Cue kStrangerShoutTiltDb = {7, 1.5F};
+constexpr Cue kStrangerShoutTiltDb = {8, 1.5F};
 // One reader's pace varies by 0.09. Between people, and between reading and giving orders, it
 // varies about twice as much.
 constexpr Cue kPaceChange = {0.27F, 0.045F};
-constexpr Cue kStrangerPaceChange = {0.43F, 0.08F};
+constexpr Cue kStrangerPaceChange = {0.45F, 0.08F};
 // A few syllables, or a loud background, give a rougher pace.
 constexpr float kSteadySyllables = 8;
 constexpr float kFewestSyllables = 4;
@@ -100,7 +100,10 @@ void AddEmotion(Measures m, const UsualVoice& usual, HeardDeliveries& heard) {
   }
   delivery_heads::Logits logits = head.bias;
   for (size_t i = 0; i < kCount; ++i) {
-    for (size_t e = 0; e < logits.size(); ++e) logits[e] += head.weights[i][e] * distances[i];
+    for (size_t e = 0; e < logits.size(); ++e) {
+      logits[e] +=
+          head.weights[i][e] * distances[i] + head.size_weights[i][e] * std::abs(distances[i]);
+    }
   }
   const size_t best = std::ranges::max_element(logits) - logits.begin();
   // Under log(1 / 4), the four together cannot outweigh ordinary speech.

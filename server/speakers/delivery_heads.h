@@ -19,6 +19,8 @@ using Logits = std::array<float, kEmotions>;
 struct Head {
   Logits bias;
   std::array<Logits, prosody::kCount> weights;
+  // For the size of each distance, whichever way it goes.
+  std::array<Logits, prosody::kCount> size_weights;
   // A measure counts up to this distance, so that one wild measure cannot decide.
   Measures limits;
 };

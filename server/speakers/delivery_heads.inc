@@ -3,21 +3,21 @@
 static_assert(prosody::kCount == 36);
 inline constexpr Measures kTypicalVoice =
 {{
-  149.56F,  // kPitchHz
+  167.74F,  // kPitchHz
   7.9524F,  // kPitchRangeSemitones
-  -23.500F,  // kEnergyDb
-  0.66332F,  // kVoicing
+  -24.017F,  // kEnergyDb
+  0.65260F,  // kVoicing
   -10.273F,  // kSpectralTiltDb
-  5.7044F,  // kSyllablesPerSecond
-  0.13613F,  // kPauseShare
-  4.7680F,  // kSpeechSeconds
-  0.23319F,  // kPace
-  0.0000F,  // kPaceKnown
-  1.0000F,  // kLongPauses
-  0.62400F,  // kLongPauseSeconds
-  27.000F,  // kSyllables
-  36.388F,  // kClarityDb
-  0.69464F,  // kPeriodicity
+  4.8490F,  // kSyllablesPerSecond
+  0.16297F,  // kPauseShare
+  10.528F,  // kSpeechSeconds
+  -0.026094F,  // kPace
+  1.0000F,  // kPaceKnown
+  2.0000F,  // kLongPauses
+  1.3440F,  // kLongPauseSeconds
+  50.000F,  // kSyllables
+  36.911F,  // kClarityDb
+  0.70030F,  // kPeriodicity
   7.2246F,  // kPitchOctaves
   6.9311F,  // kPitchFloorOctaves
   7.6407F,  // kPitchPeakOctaves
@@ -32,23 +32,22 @@ inline constexpr Measures kTypicalVoice =
   0.91178F,  // kLevelFallDb
   2.8957F,  // kSpectralChangeDb
   18.587F,  // kTiltSpreadDb
-  -8.7084F,  // kConsonantsDb
+  -8.5751F,  // kConsonantsDb
   -2.8680F,  // kBand400Db
-  -4.7778F,  // kBand800Db
-  -12.758F,  // kBand1300Db
-  -14.761F,  // kBand2000Db
+  -4.5730F,  // kBand800Db
+  -12.277F,  // kBand1300Db
+  -14.064F,  // kBand2000Db
   -18.430F,  // kBand3000Db
-  -23.927F,  // kBand4000Db
-}}
-;
+  -22.845F,  // kBand4000Db
+}};
 inline constexpr Head kKnownVoice = {
-{-3.4317F, -2.8325F, -2.3858F, -3.7384F},
+{-5.4191F, -5.1882F, -5.0930F, -5.2633F},
 {{
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {-0.0093418F, 0.20185F, -0.074267F, -0.17190F},  // kPitchRangeSemitones
+  {-0.00083709F, 0.12320F, -0.087718F, -0.15103F},  // kPitchRangeSemitones
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
-  {0.75983F, 1.9892F, -6.2168F, -0.38488F},  // kVoicing
-  {0.060424F, 0.073251F, -0.018188F, 0.022476F},  // kSpectralTiltDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
+  {0.062411F, 0.083303F, -0.035362F, 0.043518F},  // kSpectralTiltDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
@@ -58,36 +57,73 @@ inline constexpr Head kKnownVoice = {
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauseSeconds
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
-  {-1.4352F, 0.14680F, -11.784F, -1.6026F},  // kPeriodicity
-  {1.4017F, 1.5286F, 1.5455F, 1.9334F},  // kPitchOctaves
-  {1.7438F, 1.2114F, 1.6375F, 2.0203F},  // kPitchFloorOctaves
-  {1.4875F, 1.9658F, 1.2042F, 1.1446F},  // kPitchPeakOctaves
-  {0.041198F, 0.024705F, -0.023907F, 0.032746F},  // kPitchSpeed
-  {4.0080F, 6.4176F, 2.5745F, 14.099F},  // kPitchWobble
-  {-0.10015F, -0.11253F, -0.037548F, -0.061188F},  // kPitchFall
-  {0.22432F, -0.27600F, -0.082756F, 0.20776F},  // kPitchAccent
-  {-0.17622F, -0.046028F, 0.0067774F, 0.084263F},  // kFundamentalDb
-  {-0.015006F, 0.084428F, 0.086729F, 0.089046F},  // kHarmonicGapDb
-  {0.076655F, 0.11251F, -0.019338F, -0.072530F},  // kLevelSpreadDb
-  {-0.65285F, -0.23892F, -0.91480F, -0.20381F},  // kLevelSpeedDb
-  {-0.25203F, -0.10969F, -0.075877F, -0.24370F},  // kLevelFallDb
-  {0.97554F, 0.50894F, -0.49272F, 0.73952F},  // kSpectralChangeDb
-  {-0.024989F, -0.040418F, -0.035965F, -0.028558F},  // kTiltSpreadDb
-  {0.081755F, 0.17934F, 0.049408F, -0.0078993F},  // kConsonantsDb
-  {-0.12980F, -0.095995F, 0.067146F, 0.040715F},  // kBand400Db
-  {-0.15253F, -0.063595F, -0.41140F, -0.18613F},  // kBand800Db
-  {0.078460F, 0.064152F, -0.058516F, 0.034561F},  // kBand1300Db
-  {0.0059157F, 0.031011F, -0.11112F, 0.028324F},  // kBand2000Db
-  {0.11924F, 0.11031F, -0.012851F, 0.0017172F},  // kBand3000Db
-  {0.056977F, 0.049690F, 0.0064970F, 0.033668F},  // kBand4000Db
-}}
-,
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
+  {1.3773F, 1.2989F, 1.0208F, 1.7238F},  // kPitchOctaves
+  {1.4885F, 1.1111F, 0.93122F, 1.8824F},  // kPitchFloorOctaves
+  {1.4454F, 1.7585F, 0.19751F, 0.83948F},  // kPitchPeakOctaves
+  {0.040542F, 0.024479F, -0.071982F, 0.017968F},  // kPitchSpeed
+  {3.7987F, 5.0182F, 2.6713F, 10.063F},  // kPitchWobble
+  {-0.11120F, -0.074299F, -0.033960F, -0.048711F},  // kPitchFall
+  {0.22126F, -0.24060F, -0.12498F, 0.18297F},  // kPitchAccent
+  {-0.10985F, 0.0046404F, 0.029047F, 0.058477F},  // kFundamentalDb
+  {-0.013748F, 0.070667F, 0.10958F, 0.093525F},  // kHarmonicGapDb
+  {0.068448F, 0.017857F, -0.019165F, -0.051803F},  // kLevelSpreadDb
+  {-0.85584F, -0.34235F, -0.060050F, -0.13180F},  // kLevelSpeedDb
+  {-0.22853F, -0.088392F, -0.024202F, -0.23056F},  // kLevelFallDb
+  {0.81557F, 0.45901F, -0.69330F, 0.83987F},  // kSpectralChangeDb
+  {-0.023145F, -0.038989F, -0.055945F, -0.042170F},  // kTiltSpreadDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
+  {-0.079056F, -0.054899F, 0.13392F, 0.042499F},  // kBand400Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
+  {0.081035F, 0.084062F, 0.016197F, 0.012432F},  // kBand3000Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
+}},
+{{
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
+  {-0.10731F, -0.0098207F, 0.17764F, -0.060312F},  // kPitchRangeSemitones
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
+  {0.059753F, 0.060101F, 0.10001F, 0.068232F},  // kSpectralTiltDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPace
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPaceKnown
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauses
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauseSeconds
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
+  {0.90718F, 1.3028F, 1.5526F, 1.3511F},  // kPitchOctaves
+  {1.2821F, 0.80717F, 2.4898F, 1.8562F},  // kPitchFloorOctaves
+  {0.85010F, 1.5550F, 0.54490F, 0.033173F},  // kPitchPeakOctaves
+  {0.036674F, 0.030073F, 0.041694F, 0.049851F},  // kPitchSpeed
+  {3.7834F, 6.1360F, 11.065F, 7.1162F},  // kPitchWobble
+  {-0.043314F, 0.060935F, 0.013397F, -0.015864F},  // kPitchFall
+  {0.059228F, 0.15892F, 0.14520F, -0.035671F},  // kPitchAccent
+  {0.11199F, 0.12827F, 0.094289F, 0.0055261F},  // kFundamentalDb
+  {0.036200F, 0.078418F, 0.10293F, 0.059980F},  // kHarmonicGapDb
+  {0.026267F, 0.11086F, 0.097569F, 0.048693F},  // kLevelSpreadDb
+  {0.60064F, 0.054325F, 1.0795F, 0.25136F},  // kLevelSpeedDb
+  {0.13287F, 0.12315F, 0.088770F, 0.12624F},  // kLevelFallDb
+  {0.54360F, 0.32196F, 0.60156F, -0.032125F},  // kSpectralChangeDb
+  {0.024280F, 0.013154F, 0.031091F, 0.061550F},  // kTiltSpreadDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
+  {0.13472F, 0.090134F, -0.026367F, -0.040923F},  // kBand400Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
+  {0.049513F, 0.030255F, 0.084384F, -0.0055952F},  // kBand3000Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
+}},
 {{
   0.0000F,  // kPitchHz
-  7.1018F,  // kPitchRangeSemitones
+  7.3897F,  // kPitchRangeSemitones
   0.0000F,  // kEnergyDb
-  0.34156F,  // kVoicing
-  14.608F,  // kSpectralTiltDb
+  0.0000F,  // kVoicing
+  15.135F,  // kSpectralTiltDb
   0.0000F,  // kSyllablesPerSecond
   0.0000F,  // kPauseShare
   0.0000F,  // kSpeechSeconds
@@ -97,38 +133,38 @@ inline constexpr Head kKnownVoice = {
   0.0000F,  // kLongPauseSeconds
   0.0000F,  // kSyllables
   0.0000F,  // kClarityDb
-  0.23650F,  // kPeriodicity
+  0.0000F,  // kPeriodicity
   1.1069F,  // kPitchOctaves
   1.0851F,  // kPitchFloorOctaves
   1.2006F,  // kPitchPeakOctaves
-  23.927F,  // kPitchSpeed
-  0.18822F,  // kPitchWobble
-  9.2100F,  // kPitchFall
-  3.8877F,  // kPitchAccent
-  11.002F,  // kFundamentalDb
-  13.400F,  // kHarmonicGapDb
-  5.8150F,  // kLevelSpreadDb
-  1.1321F,  // kLevelSpeedDb
-  9.4361F,  // kLevelFallDb
-  1.6402F,  // kSpectralChangeDb
-  22.971F,  // kTiltSpreadDb
-  7.0936F,  // kConsonantsDb
-  11.411F,  // kBand400Db
-  10.682F,  // kBand800Db
-  13.748F,  // kBand1300Db
-  12.863F,  // kBand2000Db
-  13.054F,  // kBand3000Db
-  16.279F,  // kBand4000Db
-}}
+  24.452F,  // kPitchSpeed
+  0.19106F,  // kPitchWobble
+  9.2749F,  // kPitchFall
+  4.0479F,  // kPitchAccent
+  11.876F,  // kFundamentalDb
+  13.672F,  // kHarmonicGapDb
+  5.9265F,  // kLevelSpreadDb
+  1.1628F,  // kLevelSpeedDb
+  9.6192F,  // kLevelFallDb
+  1.6775F,  // kSpectralChangeDb
+  23.183F,  // kTiltSpreadDb
+  0.0000F,  // kConsonantsDb
+  11.830F,  // kBand400Db
+  0.0000F,  // kBand800Db
+  0.0000F,  // kBand1300Db
+  0.0000F,  // kBand2000Db
+  13.798F,  // kBand3000Db
+  0.0000F,  // kBand4000Db
+}},
 };
 inline constexpr Head kStranger = {
-{-4.0798F, -3.3564F, -3.3755F, -4.6277F},
+{-5.2064F, -4.8901F, -5.0336F, -5.6868F},
 {{
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {-0.013674F, 0.10823F, -0.053299F, -0.087802F},  // kPitchRangeSemitones
+  {-0.026863F, 0.078342F, -0.064521F, -0.10030F},  // kPitchRangeSemitones
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
-  {2.3467F, 2.1222F, -3.7548F, -0.79331F},  // kVoicing
-  {0.021260F, 0.029411F, -0.0022641F, 0.0034280F},  // kSpectralTiltDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
+  {0.043960F, 0.050258F, -0.032499F, 0.016542F},  // kSpectralTiltDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
@@ -138,35 +174,72 @@ inline constexpr Head kStranger = {
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauseSeconds
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
-  {0.17690F, 0.37478F, -3.0580F, 0.64065F},  // kPeriodicity
-  {0.30453F, 0.29012F, 0.34614F, 0.28238F},  // kPitchOctaves
-  {0.25881F, 0.073085F, 0.33631F, 0.36485F},  // kPitchFloorOctaves
-  {0.27539F, 0.45424F, 0.30176F, 0.24242F},  // kPitchPeakOctaves
-  {0.061038F, 0.052245F, -0.023759F, 0.041107F},  // kPitchSpeed
-  {7.4123F, 8.2231F, 2.1485F, 11.821F},  // kPitchWobble
-  {-0.082779F, -0.091030F, -0.047252F, -0.052083F},  // kPitchFall
-  {0.12171F, -0.14293F, -0.094261F, 0.038529F},  // kPitchAccent
-  {-0.068583F, -0.035825F, -0.017366F, -0.021693F},  // kFundamentalDb
-  {-0.016264F, 0.035087F, 0.068553F, 0.045312F},  // kHarmonicGapDb
-  {0.062696F, 0.081626F, -0.0022785F, -0.018109F},  // kLevelSpreadDb
-  {-0.49935F, -0.32972F, -0.43157F, -0.26962F},  // kLevelSpeedDb
-  {-0.15664F, -0.069801F, -0.045081F, -0.18307F},  // kLevelFallDb
-  {0.68331F, 0.36512F, 0.0082739F, 0.50961F},  // kSpectralChangeDb
-  {-0.024511F, -0.029707F, -0.031758F, -0.020961F},  // kTiltSpreadDb
-  {-0.0062799F, 0.056731F, 0.012494F, -0.023718F},  // kConsonantsDb
-  {-0.13208F, -0.058669F, -0.046027F, 0.0089036F},  // kBand400Db
-  {-0.15868F, -0.042457F, -0.24946F, -0.077084F},  // kBand800Db
-  {0.085053F, 0.063114F, -0.059520F, 0.034404F},  // kBand1300Db
-  {-0.020475F, -0.0020984F, -0.054785F, 0.0027075F},  // kBand2000Db
-  {0.0047281F, 0.010806F, -0.0011318F, -0.0069617F},  // kBand3000Db
-  {-0.0097606F, -0.014048F, -0.0096644F, -0.0017017F},  // kBand4000Db
-}}
-,
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
+  {0.39385F, 0.32227F, 0.10881F, 0.30523F},  // kPitchOctaves
+  {0.36039F, 0.14925F, 0.17648F, 0.41824F},  // kPitchFloorOctaves
+  {0.32305F, 0.47595F, 0.13891F, 0.28506F},  // kPitchPeakOctaves
+  {0.068748F, 0.059109F, -0.037063F, 0.040781F},  // kPitchSpeed
+  {6.2084F, 6.4734F, 2.7529F, 10.007F},  // kPitchWobble
+  {-0.088574F, -0.080714F, -0.051459F, -0.052462F},  // kPitchFall
+  {0.10018F, -0.16037F, -0.11374F, 0.030707F},  // kPitchAccent
+  {-0.057495F, -0.022102F, -0.049046F, -0.013373F},  // kFundamentalDb
+  {0.0026685F, 0.038368F, 0.098482F, 0.050491F},  // kHarmonicGapDb
+  {0.048153F, 0.042051F, 0.0064457F, -0.0056162F},  // kLevelSpreadDb
+  {-0.80349F, -0.51435F, 0.0066340F, -0.30919F},  // kLevelSpeedDb
+  {-0.14465F, -0.057237F, -0.022131F, -0.17126F},  // kLevelFallDb
+  {0.61811F, 0.31521F, -0.33128F, 0.59228F},  // kSpectralChangeDb
+  {-0.019585F, -0.028677F, -0.040088F, -0.027966F},  // kTiltSpreadDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
+  {-0.11339F, -0.068123F, 0.078177F, 0.028990F},  // kBand400Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
+  {-0.0066061F, 0.0018628F, 0.0079996F, -0.012191F},  // kBand3000Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
+}},
+{{
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
+  {-0.011678F, 0.038168F, 0.14321F, 0.0068069F},  // kPitchRangeSemitones
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
+  {0.0029548F, 0.0083169F, 0.042250F, 0.018320F},  // kSpectralTiltDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPace
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPaceKnown
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauses
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauseSeconds
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
+  {-0.12057F, 0.027882F, -0.035619F, -0.091443F},  // kPitchOctaves
+  {-0.10636F, -0.21898F, 0.092959F, -0.036212F},  // kPitchFloorOctaves
+  {-0.0045373F, 0.17656F, 0.029618F, -0.10757F},  // kPitchPeakOctaves
+  {0.036177F, 0.023536F, 0.023255F, 0.029233F},  // kPitchSpeed
+  {3.2970F, 4.8005F, 8.7184F, 4.6504F},  // kPitchWobble
+  {-0.00041113F, 0.051785F, 0.032726F, 0.0044396F},  // kPitchFall
+  {0.012478F, 0.043428F, 0.13781F, 0.0053112F},  // kPitchAccent
+  {-0.0089047F, 0.0072271F, 0.026295F, 0.025482F},  // kFundamentalDb
+  {0.033618F, 0.049265F, 0.031648F, 0.025533F},  // kHarmonicGapDb
+  {0.031192F, 0.040105F, 0.057373F, 0.016554F},  // kLevelSpreadDb
+  {0.12569F, 0.051418F, 0.33483F, 0.11542F},  // kLevelSpeedDb
+  {0.092448F, 0.069609F, 0.064079F, 0.082983F},  // kLevelFallDb
+  {0.36470F, 0.26043F, 0.11076F, 0.068395F},  // kSpectralChangeDb
+  {0.017647F, 0.020347F, 0.030836F, 0.039259F},  // kTiltSpreadDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
+  {0.079189F, 0.030485F, 0.013241F, -0.022977F},  // kBand400Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
+  {-0.025703F, -0.023070F, 0.025334F, 0.0036956F},  // kBand3000Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
+}},
 {{
   0.0000F,  // kPitchHz
   9.1879F,  // kPitchRangeSemitones
   0.0000F,  // kEnergyDb
-  0.44954F,  // kVoicing
+  0.0000F,  // kVoicing
   19.736F,  // kSpectralTiltDb
   0.0000F,  // kSyllablesPerSecond
   0.0000F,  // kPauseShare
@@ -177,7 +250,7 @@ inline constexpr Head kStranger = {
   0.0000F,  // kLongPauseSeconds
   0.0000F,  // kSyllables
   0.0000F,  // kClarityDb
-  0.32933F,  // kPeriodicity
+  0.0000F,  // kPeriodicity
   1.7447F,  // kPitchOctaves
   1.7395F,  // kPitchFloorOctaves
   1.8100F,  // kPitchPeakOctaves
@@ -192,13 +265,13 @@ inline constexpr Head kStranger = {
   10.967F,  // kLevelFallDb
   2.0620F,  // kSpectralChangeDb
   29.357F,  // kTiltSpreadDb
-  8.8144F,  // kConsonantsDb
+  0.0000F,  // kConsonantsDb
   14.215F,  // kBand400Db
-  11.906F,  // kBand800Db
-  16.117F,  // kBand1300Db
-  16.228F,  // kBand2000Db
+  0.0000F,  // kBand800Db
+  0.0000F,  // kBand1300Db
+  0.0000F,  // kBand2000Db
   19.451F,  // kBand3000Db
-  23.819F,  // kBand4000Db
-}}
+  0.0000F,  // kBand4000Db
+}},
 };
 // clang-format on

@@ -25,6 +25,8 @@ constexpr float kNearOctaves = 0.24F;
 constexpr float kNearTiltDb = 4;
 // Feeling raises the pitch far more often than it lowers it, so the usual pitch is sought low down.
 constexpr float kCalmShare = 0.25F;
+// An enrolment is known to be ordinary, so it counts as this many records.
+constexpr size_t kEnrolmentWeight = 16;
 // An enrolment that fewer than an eighth of 24 or more records resemble was made with another
 // microphone, or in a child's younger voice.
 constexpr size_t kOutvotingRecords = 24;
@@ -78,7 +80,9 @@ Utterances Ordinary(const Utterances& enrolment, const Utterances& records) {
   if (!enrolment.empty()) {
     Utterances near = Near(records, enrolment);
     if (records.size() < kOutvotingRecords || near.size() * kOutvotingRatio >= records.size()) {
-      near.insert(near.end(), enrolment.begin(), enrolment.end());
+      for (size_t weight = 0; weight < kEnrolmentWeight; weight += enrolment.size()) {
+        near.insert(near.end(), enrolment.begin(), enrolment.end());
+      }
       return near;
     }
   }
@@ -86,7 +90,9 @@ Utterances Ordinary(const Utterances& enrolment, const Utterances& records) {
   const float low = Quantile(records, kPitchOctaves, kCalmShare);
   const Utterances calm =
       Select(records, [&](Measures m) { return std::abs(m[kPitchOctaves] - low) <= kNearOctaves; });
-  Utterances near = Near(records, calm);
+  // From there, drift to where the records are densest.
+  Utterances near = calm;
+  for (int step = 0; step < 3 && !near.empty(); ++step) near = Near(records, near);
   return near.size() < 2 ? Utterances() : near;
 }
 

@@ -1,0 +1,180 @@
+"""Measures sound labels: ESC-50 alone and behind speech, clean speech, taught sounds, households."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tests.eval.harness import (
+    RATE,
+    Clip,
+    Daemon,
+    Json,
+    Samples,
+    parser,
+    percent,
+    read_audio,
+    read_manifest,
+)
+from tests.eval.households import HOUSEHOLDS, TAUGHT, hear_household, strongest
+
+# The ESC-50 classes that AudioSet has, and the one label that is right for each.
+LABELS = {
+    "airplane": "Aircraft",
+    "breathing": "Breathing",
+    "brushing_teeth": "Toothbrush",
+    "car_horn": "Vehicle horn, car horn, honking",
+    "cat": "Cat",
+    "chainsaw": "Chainsaw",
+    "chirping_birds": "Bird",
+    "church_bells": "Church bell",
+    "clapping": "Clapping",
+    "clock_alarm": "Alarm clock",
+    "clock_tick": "Tick-tock",
+    "coughing": "Cough",
+    "cow": "Cattle, bovinae",
+    "crackling_fire": "Fire",
+    "crickets": "Cricket",
+    "crow": "Crow",
+    "crying_baby": "Baby cry, infant cry",
+    "dog": "Dog",
+    "door_wood_creaks": "Creak",
+    "door_wood_knock": "Knock",
+    "engine": "Engine",
+    "fireworks": "Fireworks",
+    "footsteps": "Walk, footsteps",
+    "frog": "Frog",
+    "glass_breaking": "Shatter",
+    "hand_saw": "Sawing",
+    "helicopter": "Helicopter",
+    "hen": "Chicken, rooster",
+    "insects": "Insect",
+    "keyboard_typing": "Typing",
+    "laughing": "Laughter",
+    "mouse_click": "Clicking",
+    "pig": "Pig",
+    "pouring_water": "Pour",
+    "rain": "Rain",
+    "rooster": "Chicken, rooster",
+    "sea_waves": "Ocean",
+    "sheep": "Sheep",
+    "siren": "Siren",
+    "sneezing": "Sneeze",
+    "snoring": "Snoring",
+    "thunderstorm": "Thunderstorm",
+    "toilet_flush": "Toilet flush",
+    "train": "Train",
+    "vacuum_cleaner": "Vacuum cleaner",
+    "water_drops": "Drip",
+    "wind": "Wind",
+}
+SPEECH_OVER_SOUND_DB = 10
+
+
+def rms(samples: Samples) -> float:
+    return float(np.sqrt(np.mean(samples**2))) + 1e-9
+
+
+def speech_cuts(data: Path) -> Iterator[Samples]:
+    """Five seconds from within each long read-clean clip, over and over."""
+    clips = read_manifest(data, "read-clean")
+    while True:
+        for index in np.random.default_rng(0).permutation(len(clips)):
+            samples = read_audio(clips[index].path)
+            if len(samples) > 6 * RATE:
+                yield samples[RATE // 2 :][: 5 * RATE]
+
+
+def behind(sound: Samples, speech: Samples, clear: int) -> Samples:
+    """The sound under louder speech, which leaves `clear` samples at each end."""
+    speech = speech[: len(sound) - 2 * clear]
+    mix = sound * np.float32(rms(speech) / rms(sound) / 10 ** (SPEECH_OVER_SOUND_DB / 20))
+    mix[clear : clear + len(speech)] += speech
+    return mix
+
+
+def top_three(records: Sequence[Json]) -> list[str]:
+    labels = sorted((s for record in records for s in record["sounds"]), key=lambda s: -s["score"])
+    return list(dict.fromkeys(label["label"] for label in labels))[:3]
+
+
+def ranks(daemon: Daemon, data: Path, every: int) -> None:
+    clips = [clip for clip in read_manifest(data, "sounds") if clip.label in LABELS][::every]
+    speech = speech_cuts(data)
+    for name, clear in ("alone", None), ("around speech", RATE), ("under speech", 0):
+        files = [
+            clip.path
+            if clear is None
+            else daemon.write_audio(behind(read_audio(clip.path), next(speech), clear))
+            for clip in clips
+        ]
+        heard = daemon.hear(name.replace(" ", "-"), files)
+        right = (LABELS[c.label] in top_three(r) for c, r in zip(clips, heard, strict=True))
+        print(f"in the top three, {name}: {percent(right)}")
+
+
+def clean_speech(daemon: Daemon, data: Path, every: int) -> None:
+    heard = daemon.hear("clean", (clip.path for clip in read_manifest(data, "read-clean")[::every]))
+    labelled = (bool(record["sounds"]) for records in heard for record in records)
+    print("read-clean records with a sound label:", percent(labelled))
+
+
+def taught(daemon: Daemon, data: Path) -> None:
+    """Teaches recordings that have three clips or more from two, and plays their other clips."""
+    sources: dict[str, list[Clip]] = defaultdict(list)
+    for clip in read_manifest(data, "sounds"):
+        sources[clip.session].append(clip)
+    known = {own[0].label: own for own in sources.values() if len(own) >= 3}
+    for number, own in enumerate(known.values()):
+        daemon.call("taught", "teach", f"Taught {number}", own[0].path, own[1].path)
+    tests = [(f"Taught {n}", c.path) for n, own in enumerate(known.values()) for c in own[2:]]
+    others = [own[0].path for own in sources.values() if own[0].label not in known]
+    speech = speech_cuts(data)
+    around = [daemon.write_audio(behind(read_audio(path), next(speech), RATE)) for _, path in tests]
+    for name, files in ("alone", [path for _, path in tests]), ("around speech", around):
+        heard = daemon.hear("taught", files)
+        right = (label in top_three(r) for (label, _), r in zip(tests, heard, strict=True))
+        print(f"{len(known)} taught sounds found {name}: {percent(right)}")
+    wrong = (
+        any(s.startswith("Taught") for s in top_three(r)) for r in daemon.hear("taught", others)
+    )
+    print(f"other sounds taken for one of them: {percent(wrong)}")
+
+
+def households(daemon: Daemon, data: Path, names: Sequence[str]) -> None:
+    pairs = [
+        (
+            (LABELS | {"washing_machine": TAUGHT}).get(turn.get("sound", ""), ""),
+            strongest(records, "sounds"),
+        )
+        for name in names
+        for turn, records in hear_household(daemon, data, name)
+    ]
+    sounding = [(truth, heard) for truth, heard in pairs if truth]
+    print(f"{' and '.join(names)}: first label right", percent(t == h for t, h in sounding))
+    print("  wrong:", percent(h not in ("", t) for t, h in sounding))
+    print("  the taught sound found:", percent(h == t for t, h in sounding if t == TAUGHT))
+    print("  other turns taken for it:", percent(h == TAUGHT for t, h in pairs if t != TAUGHT))
+    print("  plain turns with a label:", percent(bool(h) for t, h in pairs if not t))
+
+
+def main() -> None:
+    parts = ("ranks", "clean", "taught", "households")
+    arguments = parser(__doc__)
+    arguments.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    options = arguments.parse_args()
+    if "ranks" in options.parts:
+        with Daemon(options, "--sound-threshold", "0") as daemon:
+            ranks(daemon, options.data, options.every)
+    with Daemon(options) as daemon:
+        if "clean" in options.parts:
+            clean_speech(daemon, options.data, options.every)
+        if "taught" in options.parts:
+            taught(daemon, options.data)
+        for names in HOUSEHOLDS if "households" in options.parts else ():
+            households(daemon, options.data, names)
+
+
+if __name__ == "__main__":
+    main()

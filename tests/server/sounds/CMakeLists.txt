@@ -1,0 +1,1 @@
+earwitness_test(sounds earwitness_sounds)
