@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/status_macros.h"
+#include "models/prosody.h"
 #include "server/ingest/sound_separator.h"
 
 namespace earwitness {
@@ -18,7 +19,7 @@ using Samples = absl::Span<const float>;
 constexpr float kSpeechDb = -20;
 // A window this far under the speech holds only the room, or what the separator left of the voice.
 constexpr float kPauseFloorDb = -22;
-constexpr float kSeparatedFloorDb = -26;
+constexpr float kSeparatedFloorDb = -23;
 constexpr float kSeparatedGainDb = 6;
 // The separator's own marks can pass for sounds.
 constexpr float kSeparatedWeight = 0.5F;
@@ -66,6 +67,13 @@ std::vector<Samples> LoudWindows(Samples samples, size_t hop, float floor_db, si
   return windows;
 }
 
+// The separator knows only voiced speech, and what it leaves of a whisper sounds like a cough.
+bool IsWhispered(const SpeechScene& scene) {
+  constexpr float kLeastVoicing = 0.12F;
+  const Samples speech = scene.samples.subspan(scene.begin, scene.end - scene.begin);
+  return prosody::Measure(speech, "", scene.chances)[prosody::kVoicing] < kLeastVoicing;
+}
+
 }  // namespace
 
 std::vector<SoundView> FramesBehindSpeech::Views() const {
@@ -88,8 +96,10 @@ absl::StatusOr<FramesBehindSpeech> ListenBehindSpeech(const SoundTagger& tagger,
     }
   }
   const std::vector<float> rest = RemoveSpeech(scene.samples);
-  for (const Samples window : LoudWindows(rest, SoundTagger::kWindowSamples,
-                                          speech_db + kSeparatedFloorDb, kMostSpeechWindows)) {
+  const std::vector<Samples> windows = LoudWindows(rest, SoundTagger::kWindowSamples,
+                                          speech_db + kSeparatedFloorDb, kMostSpeechWindows);
+  if (windows.empty() || IsWhispered(scene)) return frames;
+  for (const Samples window : windows) {
     ASSIGN_OR_RETURN(frames.separated.emplace_back(),
                      TagWindow(tagger, window, gain_db + kSeparatedGainDb));
     if (tagger.labels().empty()) continue;

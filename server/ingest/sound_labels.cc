@@ -20,11 +20,11 @@ namespace {
 
 constexpr size_t kMostLabels = 3;
 // Evidence is the tagger's score, weighted. This much is as likely right as wrong, and clean read
-// speech reaches it in 3% of utterances.
-constexpr float kEvenEvidence = 0.22F;
+// speech reaches it in under 3% of utterances.
+constexpr float kEvenEvidence = 0.19F;
 // One sound gives the tagger several guesses, so a further label must be nearly as strong as the
 // first, or strong in itself.
-constexpr float kRivalShare = 0.75F;
+constexpr float kRivalShare = 0.85F;
 constexpr float kSureEvidence = 1;
 // One frame with this share of the odds that a label needs keeps an event going.
 constexpr float kHintOdds = 0.5F;
@@ -35,7 +35,7 @@ struct TaughtScale {
   float even;
   float step;
 };
-constexpr TaughtScale kLearnedScale = {0.73F, 0.025F};
+constexpr TaughtScale kLearnedScale = {0.755F, 0.025F};
 constexpr TaughtScale kSpectralScale = {0.55F, 0.05F};
 
 // The tagger learned from web videos, where music and vehicles are far commoner than in a home.

@@ -35,7 +35,7 @@ SAMPLES = 6000
 # How much one voice varies between recordings, as a share of how much voices differ.
 DRIFT = 0.3
 # The share of ordinary read speech that may get an emotion, for a known voice and for a stranger.
-FALSE_KNOWN = 0.05
+FALSE_KNOWN = 0.06
 FALSE_STRANGER = 0.02
 
 
@@ -66,7 +66,7 @@ def everyday(acted: Array, emotion: str, random: np.random.Generator) -> Array:
     rows: Array = mean * strength + (draw(acted, random) - mean) * (0.4 + 0.6 * strength)
     if emotion == "sad":
         # EmoDB acts only subdued sadness. Grief has the same weak voice at a raised pitch.
-        rows[:, PITCH] += random.uniform(0, 0.8, (SAMPLES, 1)) * (random.random((SAMPLES, 1)) < 0.6)
+        rows[:, PITCH] += random.uniform(0, 0.65, (SAMPLES, 1)) * (random.random((SAMPLES, 1)) < 0.6)
     return rows
 
 
