@@ -96,8 +96,8 @@ absl::StatusOr<FramesBehindSpeech> ListenBehindSpeech(const SoundTagger& tagger,
     }
   }
   const std::vector<float> rest = RemoveSpeech(scene.samples);
-  const std::vector<Samples> windows = LoudWindows(rest, SoundTagger::kWindowSamples,
-                                          speech_db + kSeparatedFloorDb, kMostSpeechWindows);
+  const std::vector<Samples> windows = LoudWindows(
+      rest, SoundTagger::kWindowSamples, speech_db + kSeparatedFloorDb, kMostSpeechWindows);
   if (windows.empty() || IsWhispered(scene)) return frames;
   for (const Samples window : windows) {
     ASSIGN_OR_RETURN(frames.separated.emplace_back(),

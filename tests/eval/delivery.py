@@ -1,40 +1,14 @@
-"""Measures delivery labels: styles in the households, emotions in RAVDESS, and false labels."""
+"""Measures emotion labels on RAVDESS. households.py has the styles, and plain_speech.py false labels."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from tests.eval.harness import Clip, Daemon, Json, parser, percent, read_manifest
-from tests.eval.households import HOUSEHOLDS, hear_household, strongest
 
-STYLES = ("whispering", "shouting", "fast", "slow", "hesitant")
 EMOTIONS = ("angry", "happy", "sad", "anxious")
 FOUR_CLASSES = ("angry", "happy", "sad", "neutral")
 AROUSED = ("angry", "happy", "fearful")
 SUBDUED = ("sad", "calm", "neutral")
-
-
-def f1(pairs: Sequence[tuple[str, str]], label: str) -> float:
-    hits = sum(truth == heard == label for truth, heard in pairs)
-    return 2 * hits / max(sum(pair.count(label) for pair in pairs), 1)
-
-
-def styles(daemon: Daemon, data: Path, households: Sequence[str]) -> None:
-    pairs = [
-        (turn.get("delivery", ""), strongest(records, "delivery"))
-        for name in households
-        for turn, records in hear_household(daemon, data, name)
-        if "text" in turn
-    ]
-    scores = {style: f1(pairs, style) for style in STYLES}
-    print(
-        f"styles in {' and '.join(households)}: macro F1 {sum(scores.values()) / len(STYLES):.3f}"
-    )
-    print("  " + ", ".join(f"{style} {score:.2f}" for style, score in scores.items()))
-    print(
-        "  plain turns with a label:", percent(bool(heard) for truth, heard in pairs if not truth)
-    )
 
 
 def by_speaker(clips: Sequence[Clip]) -> dict[str, list[Clip]]:
@@ -61,7 +35,8 @@ def hear_actors(
             daemon.call(space, "enroll", "Actor", *(clip.path for clip in enrolment))
         tested = [clip for clip in own if clip not in enrolment]
         named = {"speaker": "Actor"} if enrol else {}
-        lines = [{"audio": clip.path, "session": "stage", **named} for clip in tested]
+        # A supplied text spares the recogniser. No emotion depends on it.
+        lines = [{"audio": c.path, "text": "speech", "session": "stage", **named} for c in tested]
         for clip, records in zip(tested, daemon.add_turns(space, lines), strict=True):
             yield clip, *emotion(records)
 
@@ -89,35 +64,22 @@ def report_emotions(title: str, results: Sequence[tuple[Clip, str, float]]) -> N
         print(f"  right at a score of {low} to {high}: {percent(right)}")
 
 
-def emotions(daemon: Daemon, data: Path, every: int, enrol: bool) -> None:
-    clips = read_manifest(data, "emotion-ravdess")
-    clips = [c for c in clips if c.label in AROUSED + SUBDUED and int(c.speaker) % every == 0]
-    results = list(hear_actors(daemon, clips, enrol))
-    title = "RAVDESS, " + ("enrolled and named" if enrol else "nobody enrolled")
-    report_emotions(title, results)
-    report_emotions("the same, actors 9 and up", [r for r in results if int(r[0].speaker) >= 9])
-
-
-def read_speech(daemon: Daemon, data: Path, every: int) -> None:
-    clips = read_manifest(data, "read-clean")[::every]
-    heard = daemon.hear("readers", (clip.path for clip in clips))
-    labels = [r["delivery"][0]["label"] if r["delivery"] else "" for rs in heard for r in rs]
-    print("read-clean records with any label:", percent(map(bool, labels)))
-    print("  " + json.dumps({label: labels.count(label) for label in sorted(set(labels) - {""})}))
-
-
 def main() -> None:
-    parts = ("styles", "enrolled", "unenrolled", "read")
+    parts = ("enrolled", "unenrolled")
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    arguments.add_argument(
+        "--first-actor", type=int, default=9, help="the heads were designed with 1 to 8 in view"
+    )
     options = arguments.parse_args()
+    clips = [
+        clip
+        for clip in read_manifest(options.data, "emotion-ravdess")
+        if clip.label in AROUSED + SUBDUED and int(clip.speaker) >= options.first_actor
+    ][:: options.every]
     with Daemon(options) as daemon:
-        for households in HOUSEHOLDS if "styles" in options.parts else ():
-            styles(daemon, options.data, households)
-        for part in {"enrolled", "unenrolled"} & set(options.parts):
-            emotions(daemon, options.data, options.every, enrol=part == "enrolled")
-        if "read" in options.parts:
-            read_speech(daemon, options.data, options.every)
+        for part in options.parts:
+            report_emotions(part, list(hear_actors(daemon, clips, enrol=part == "enrolled")))
 
 
 if __name__ == "__main__":

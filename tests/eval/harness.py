@@ -118,7 +118,7 @@ class Daemon:
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             raise SystemExit(f"earwitness {words[0]} failed: {done.stderr.strip()}")
-        reply: Json = json.loads(done.stdout)
+        reply: Json = json.loads(done.stdout or "{}")
         return reply
 
     def cpu_seconds(self) -> float:

@@ -1,4 +1,4 @@
-"""Measures sound labels: ESC-50 alone and behind speech, clean speech, taught sounds, households."""
+"""Measures sound labels on ESC-50: alone, behind speech, and taught."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,6 @@ from tests.eval.harness import (
     read_audio,
     read_manifest,
 )
-from tests.eval.households import HOUSEHOLDS, TAUGHT, hear_household, strongest
 
 # The ESC-50 classes that AudioSet has, and the one label that is right for each.
 LABELS = {
@@ -114,12 +113,6 @@ def ranks(daemon: Daemon, data: Path, every: int) -> None:
         print(f"in the top three, {name}: {percent(right)}")
 
 
-def clean_speech(daemon: Daemon, data: Path, every: int) -> None:
-    heard = daemon.hear("clean", (clip.path for clip in read_manifest(data, "read-clean")[::every]))
-    labelled = (bool(record["sounds"]) for records in heard for record in records)
-    print("read-clean records with a sound label:", percent(labelled))
-
-
 def taught(daemon: Daemon, data: Path) -> None:
     """Teaches recordings that have three clips or more from two, and plays their other clips."""
     sources: dict[str, list[Clip]] = defaultdict(list)
@@ -142,38 +135,17 @@ def taught(daemon: Daemon, data: Path) -> None:
     print(f"other sounds taken for one of them: {percent(wrong)}")
 
 
-def households(daemon: Daemon, data: Path, names: Sequence[str]) -> None:
-    pairs = [
-        (
-            (LABELS | {"washing_machine": TAUGHT}).get(turn.get("sound", ""), ""),
-            strongest(records, "sounds"),
-        )
-        for name in names
-        for turn, records in hear_household(daemon, data, name)
-    ]
-    sounding = [(truth, heard) for truth, heard in pairs if truth]
-    print(f"{' and '.join(names)}: first label right", percent(t == h for t, h in sounding))
-    print("  wrong:", percent(h not in ("", t) for t, h in sounding))
-    print("  the taught sound found:", percent(h == t for t, h in sounding if t == TAUGHT))
-    print("  other turns taken for it:", percent(h == TAUGHT for t, h in pairs if t != TAUGHT))
-    print("  plain turns with a label:", percent(bool(h) for t, h in pairs if not t))
-
-
 def main() -> None:
-    parts = ("ranks", "clean", "taught", "households")
+    parts = ("ranks", "taught")
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = arguments.parse_args()
     if "ranks" in options.parts:
         with Daemon(options, "--sound-threshold", "0") as daemon:
             ranks(daemon, options.data, options.every)
-    with Daemon(options) as daemon:
-        if "clean" in options.parts:
-            clean_speech(daemon, options.data, options.every)
-        if "taught" in options.parts:
+    if "taught" in options.parts:
+        with Daemon(options) as daemon:
             taught(daemon, options.data)
-        for names in HOUSEHOLDS if "households" in options.parts else ():
-            households(daemon, options.data, names)
 
 
 if __name__ == "__main__":

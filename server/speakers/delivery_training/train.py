@@ -66,7 +66,9 @@ def everyday(acted: Array, emotion: str, random: np.random.Generator) -> Array:
     rows: Array = mean * strength + (draw(acted, random) - mean) * (0.4 + 0.6 * strength)
     if emotion == "sad":
         # EmoDB acts only subdued sadness. Grief has the same weak voice at a raised pitch.
-        rows[:, PITCH] += random.uniform(0, 0.65, (SAMPLES, 1)) * (random.random((SAMPLES, 1)) < 0.6)
+        rows[:, PITCH] += random.uniform(0, 0.65, (SAMPLES, 1)) * (
+            random.random((SAMPLES, 1)) < 0.6
+        )
     return rows
 
 
