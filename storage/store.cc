@@ -55,7 +55,8 @@ absl::Status CheckTimeZone(std::string_view time_zone) {
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError(absl::StrCat(
-      "time_zone is '", Shown(time_zone), "'; it must be an IANA name, such as Europe/Paris"));
+      "time_zone is '", Shown(time_zone),
+      "'; it must be an IANA name, such as Europe/Paris, that the system's tzdata holds"));
 }
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(Options options) {

@@ -2,7 +2,7 @@
 # Creates the pinned conda-forge environments in the per-user cache.
 : "${cache:?}"
 
-readonly micromamba_release=2.3.3-0
+readonly micromamba_release=2.9.0-0
 
 say() { printf '==> %s\n' "$*" >&2; }
 
