@@ -18,9 +18,9 @@ namespace {
 // Speech is faint unless this much of it is plain to the voice detector.
 constexpr float kPlainChance = 0.9F;
 constexpr int64_t kLeastPlainSpeech = Millis(300);
-// Faint speech needs the speaker-change model to hear speech too, and a recogniser this sure.
+constexpr float kLeastPlainShare = 0.4F;
+// Faint speech needs the speaker-change model to hear speech too.
 constexpr int64_t kLeastConfirmedSpeech = Millis(200);
-constexpr float kLeastFaintConfidence = 0.4F;
 
 // Shorter speech is taken to be one person's, which spares the speaker-change model.
 constexpr int64_t kShortestDialogue = Millis(2500);
@@ -41,6 +41,21 @@ Range Head(Range range, int64_t size) {
   return {range.begin, std::min(range.end, range.begin + size)};
 }
 
+// Whether words that were heard in faint speech were really said. In coughs, laughs and moos
+// (ESC-50) the recogniser invents one word with a confidence up to 0.73, or a few up to 0.56, but
+// no sentence at a speaker's pace.
+bool IsCredible(const Transcript& transcript, int64_t speech) {
+  constexpr float kForAWord = 0.75F;
+  constexpr float kForAPhrase = 0.6F;
+  constexpr float kForASentence = 0.35F;
+  constexpr int64_t kWordsInSentence = 4;
+  constexpr int64_t kSlowestWord = Millis(800);
+  if (transcript.text.empty()) return false;
+  const int64_t words = std::ranges::count(transcript.text, ' ') + 1;
+  const bool sentence = words >= kWordsInSentence && speech <= words * kSlowestWord;
+  return transcript.confidence >= (sentence ? kForASentence : words > 1 ? kForAPhrase : kForAWord);
+}
+
 bool IsStrained(absl::Span<const float> measures) {
   return std::ranges::any_of(LabelDelivery(prosody::kVersion, measures, UsualVoice()),
                              [](const HeardDelivery& heard) {
@@ -51,7 +66,8 @@ bool IsStrained(absl::Span<const float> measures) {
 }  // namespace
 
 bool IsFaint(const Tape& tape, Range range) {
-  return SpeechIn(tape, range, kPlainChance) < kLeastPlainSpeech;
+  const int64_t plain = SpeechIn(tape, range, kPlainChance);
+  return plain < kLeastPlainSpeech || plain < kLeastPlainShare * SpeechIn(tape, range);
 }
 
 std::vector<Segment> Divide(const Tape& tape, const Segment& segment,
@@ -187,10 +203,8 @@ absl::StatusOr<bool> UtteranceEar::HearWords(Utterance& utterance, Draft& draft)
     ASSIGN_OR_RETURN(transcript,
                      context_.models.recognizer().Transcribe(samples, notes_.vocabulary));
   }
-  const bool faint = IsFaint(tape_, utterance.segment.speech);
-  if (faint && (transcript.text.empty() || transcript.confidence < kLeastFaintConfidence)) {
-    return false;
-  }
+  const Range speech = utterance.segment.speech;
+  if (IsFaint(tape_, speech) && !IsCredible(transcript, SpeechIn(tape_, speech))) return false;
   if (context_.second_recognizer != nullptr && utterance.playing == stored::ROLE_UNSPECIFIED) {
     RETURN_IF_ERROR(AskSecondOpinion(samples, utterance, transcript, draft));
   }

@@ -9,14 +9,16 @@ from pathlib import Path
 
 import jiwer
 import numpy as np
+import soundfile
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from tests.eval import harness
-from tests.eval.harness import Clip, Daemon, Samples
+from tests.eval.harness import Clip, Daemon, Json, Samples
 
 CORPORA = ("read-clean", "read-other", "accented")
-PARTS = (*CORPORA, "vocabulary", "orders")
+PARTS = (*CORPORA, "vocabulary", "orders", "no-speech")
 NOISE_DB = -10
+ROOM_LEVEL = 0.001
 
 normalize = EnglishTextNormalizer()
 
@@ -37,12 +39,40 @@ def words_of(text: str) -> list[str]:
 
 def measure_corpus(daemon: Daemon, options: argparse.Namespace, corpus: str) -> None:
     clips = harness.read_manifest(options.data, corpus)[:: options.every]
-    before = daemon.cpu_seconds()
+    before = daemon.call(corpus, "status")
     texts = transcribe(daemon, corpus, (clip.path for clip in clips))
-    cpu = daemon.cpu_seconds() - before
+    audio = sum(soundfile.info(clip.path).duration for clip in clips)
     print(
-        f"{corpus}: {error_rate(clips, texts)} word errors in {len(clips)} clips, {cpu:.1f} s CPU"
+        f"{corpus}: {error_rate(clips, texts)} word errors in {len(clips)} clips, "
+        f"{sum(not text.strip() for text in texts)} with no words; {speed(daemon, before, audio)}"
     )
+
+
+def speed(daemon: Daemon, before: Json, audio_seconds: float) -> str:
+    after = daemon.call("default", "status")
+    cpu, models = (
+        harness.seconds(after[field]) - harness.seconds(before[field])
+        for field in ("cpu_time", "model_cpu_time")
+    )
+    return (
+        f"{audio_seconds / cpu:.0f}x real time, {100 - 100 * models / cpu:.0f}% outside the models"
+    )
+
+
+def measure_no_speech(daemon: Daemon, options: argparse.Namespace) -> None:
+    """Any word here is invented."""
+    hiss = np.random.default_rng(0).normal(0, ROOM_LEVEL, 300 * harness.RATE)
+    room = daemon.write_audio(hiss.astype(np.float32))
+    kitchen = (options.data / "corpora/orders/kitchen-noise.opus").resolve()
+    for name, file in (("quiet-room", room), ("kitchen", kitchen)):
+        before = daemon.call(name, "status")
+        reply = daemon.call(name, "ingest", file)
+        words = sum(len(record.get("text", "").split()) for record in reply["records"])
+        audio = harness.seconds(reply["audio_duration"])
+        print(f"{name}: {words} words in {audio:.0f} s; {speed(daemon, before, audio)}")
+    clips = harness.read_manifest(options.data, "sounds")[:: options.every]
+    texts = transcribe(daemon, "sounds", (clip.path for clip in clips))
+    print(f"sounds given words: {harness.percent(bool(text.strip()) for text in texts)}")
 
 
 def measure_vocabulary(daemon: Daemon, options: argparse.Namespace) -> None:
@@ -124,6 +154,8 @@ def main() -> None:
                 measure_vocabulary(daemon, options)
             elif part == "orders":
                 measure_orders(daemon, options)
+            elif part == "no-speech":
+                measure_no_speech(daemon, options)
             else:
                 measure_corpus(daemon, options, part)
 
