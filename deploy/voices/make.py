@@ -1,7 +1,7 @@
 """Makes the audio in deploy/demo and tests/fixtures. Run it with `deploy/run voices`."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,10 @@ from deploy.voices.kokoro import Kokoro
 from deploy.voices.script import Line
 
 SPEECH_DB, WHISPER_DB, SHOUT_DB, SOUND_DB, ROOM_DB = -24, -34, -14, -33, -66
-SOUNDS = {"Doorbell": effects.doorbell, "Drill": effects.drill}
+SOUNDS: dict[str, Callable[[np.random.Generator], Samples]] = {
+    "Doorbell": effects.doorbell,
+    "Drill": effects.drill,
+}
 # libsndfile's scale, from 0 to 1. This gives about 26 kbit/s.
 COMPRESSION = 0.92
 
