@@ -13,10 +13,10 @@ import numpy as np
 from models.pack.graph import FLOAT, Array, Graph
 
 GROUP = 128
-# The kernel reads 4-bit integers from -8 to 7. Fewer bits choose among these few of them, which
-# are close to the best levels for a Gaussian. They are widened as the model loads, since the
+# The kernel reads 4-bit integers from -8 to 7. Fewer bits choose among evenly spaced ones.
+# They are widened as the model loads, since the
 # runtime has no 3-bit kernel and its 2-bit one is many times slower.
-LEVELS = {2: np.array([-7, -2, 2, 7]), 3: np.arange(-7, 8, 2), 4: np.arange(-8, 8)}
+LEVELS = {2: np.arange(-3, 4, 2), 3: np.arange(-7, 8, 2), 4: np.arange(-8, 8)}
 # Of the inputs' mean energy. Calibration is short, so unseen directions must still count.
 DAMPING = 0.1
 
@@ -108,10 +108,12 @@ class LowBitMatrix:
         return x if self.rounded.gains is None else g("Mul", self._turned(g, x), self.rounded.gains)
 
 
-def _nearest(scaled: Array, levels: Array) -> Array:
-    # Every boundary between two levels is a multiple of a half, so a small table finds the level.
-    halves = np.abs((np.arange(-16, 16) / 2 + 0.25)[:, None] - levels).argmin(1).astype(np.uint8)
-    return np.asarray(halves[np.clip(2 * scaled + 16, 0, 31).astype(np.intp)])
+def _nearest(values: Array, step: Array, levels: Array) -> tuple[Array, Array]:
+    """The index of the level nearest to each value, and what is left over."""
+    spacing = levels[1] - levels[0]
+    places = values / (step * spacing) - levels[0] / spacing
+    codes = np.rint(places).clip(0, len(levels) - 1)
+    return codes, (places - codes) * (step * spacing)
 
 
 def _best_steps(group: Array, levels: Array) -> Array:
@@ -119,10 +121,8 @@ def _best_steps(group: Array, levels: Array) -> Array:
     largest = np.take_along_axis(group, np.abs(group).argmax(0)[None], 0)[0]
     tried = np.outer(np.linspace(0.5, 1, 8), largest / levels[0]).astype(np.float16)
     tried[tried == 0] = np.finfo(np.float16).smallest_subnormal
-    errors = [
-        np.square(group - levels[_nearest(group / step, levels)] * step).sum(0)
-        for step in tried.astype(np.float32)
-    ]
+    left_over = (_nearest(group, step, levels)[1] for step in tried.astype(np.float32))
+    errors = [np.einsum("ij,ij->j", error, error) for error in left_over]
     return np.take_along_axis(tried, np.argmin(errors, axis=0)[None], 0)[0]
 
 
@@ -155,8 +155,7 @@ def quantise(
         step = steps[-1].astype(np.float32)
         for i, row in enumerate(group, start):
             wanted = row - spread[start:i, i] @ errors[start:i]
-            codes[i] = _nearest(wanted / step, levels)
-            errors[i] = wanted - levels[codes[i]] * step
+            codes[i], errors[i] = _nearest(wanted, step, levels)
     return Rounded(bits, codes, np.stack(steps), gains)
 
 

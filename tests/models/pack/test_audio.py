@@ -6,6 +6,7 @@ import json
 import kaldi_native_fbank
 import librosa
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -84,20 +85,21 @@ def test_speaker_change_matches_the_published_file(pack, clip):
     assert np.abs(actual - classes @ pyannote.VOICES).mean() < 0.01
 
 
-@pytest.mark.parametrize("frames", [150, 200, 251])
-def test_voiceprints_match_pytorch_at_any_length(pack, clip, frames):
-    samples = clip("cleo-4")[: 240 + 160 * frames]
-    with torch.no_grad():
-        expected = copies.campplus_module()(torch.tensor(kaldi_features(samples))[None]).numpy()
-    assert expected.min() < 0
-    assert cosine(Session(pack / "voice_encoder/network.onnx")(samples)[0], expected) > MIN_COSINE
+def test_voiceprints_match_pytorch_at_any_length(pack, clip):
+    module, session = copies.campplus_module(), Session(pack / "voice_encoder/network.onnx")
+    for frames in 150, 200, 251:
+        samples = clip("cleo-4")[: 240 + 160 * frames]
+        with torch.no_grad():
+            expected = module(torch.tensor(kaldi_features(samples))[None]).numpy()
+        assert expected.min() < 0
+        assert cosine(session(samples)[0], expected) > MIN_COSINE
 
 
 def test_a_voice_network_of_another_layout_stays_in_float(capsys):
     g = Graph()
     features = g.input("x", FLOAT, [1, "frames", 80])
     g.output("embedding", g("ReduceL2", features, axes=[1], keepdims=0))
-    network = campplus.cheapest(g.model())
+    network = campplus.cheapest(onnx.compose.add_prefix(g.model(), "theirs"))
     assert "stays in float" in capsys.readouterr().err
     assert Session(network)(clips.speech())[0].shape == (1, 80)
 

@@ -57,7 +57,7 @@ def test_the_graph_computes_the_rounded_matrix_in_the_bytes_promised(bits, rotat
     )
     save(g.model(), tmp_path / "network.onnx")
     product, columns = Session(tmp_path / "network.onnx")(UNSEEN, np.array([[5, 511]]))
-    assert relative(product - bias, UNSEEN @ rounded.restored()) < 0.03
+    assert relative(product - bias, UNSEEN @ rounded.restored()) < 0.05
     np.testing.assert_allclose(columns[0], rounded.restored().T[[5, 511]], atol=1e-4)
 
 
