@@ -52,7 +52,7 @@ def campplus_as_published() -> onnx.ModelProto:
         torch.onnx.export(
             campplus_module(),
             (torch.zeros(1, 345, 80),),
-            file,  # type: ignore[arg-type]
+            file,
             input_names=["x"],
             output_names=["embedding"],
             dynamic_axes={"x": {0: "N", 1: "T"}, "embedding": {0: "N"}},

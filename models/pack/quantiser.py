@@ -9,9 +9,11 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
+import onnx
 
 from models.pack.graph import FLOAT, Array, Graph
 
+INT32 = onnx.TensorProto.INT32
 GROUP = 128
 # The kernel reads 4-bit integers from -8 to 7. Fewer bits choose among evenly spaced ones.
 # They are widened as the model loads, since the
@@ -65,9 +67,9 @@ class Rounded:
         packed = np.stack(
             [host | (guest >> spare * i) % 2**spare << used for i, host in enumerate(hosts)]
         )
-        whole = g("Cast", packed, to=6)
-        high = g("Div", whole, np.int32(2**used)[None])
-        low = g("Sub", whole, g("Mul", high, np.int32(2**used)[None]))
+        whole, radix = g("Cast", packed, to=INT32), np.array([2**used], np.int32)
+        high = g("Div", whole, radix)
+        low = g("Sub", whole, g("Mul", high, radix))
         places = (2 ** (spare * np.arange(len(hosts)))).astype(np.int32)[:, None]
         joined = g("Concat", low, g("ReduceSum", g("Mul", high, places), [0]), axis=0)
         nibbles = LEVELS[self.bits] + 8
@@ -102,7 +104,7 @@ class LowBitMatrix:
     def columns(self, g: Graph, indices: str) -> str:
         """Looks up columns, so that one table can both embed tokens and score them."""
         values = np.stack([np.arange(256) % 16, np.arange(256) // 16], axis=1) - 8.0
-        x = g("Gather", values, g("Cast", g("Gather", self.nibbles, indices), to=6))
+        x = g("Gather", values, g("Cast", g("Gather", self.nibbles, indices), to=INT32))
         x = g("Mul", x, g("Unsqueeze", g("Gather", self.steps, indices), [-2, -1]))
         x = g("Reshape", x, [1, -1, len(self.rounded.codes)])
         return x if self.rounded.gains is None else g("Mul", self._turned(g, x), self.rounded.gains)
@@ -123,7 +125,7 @@ def _best_steps(group: Array, levels: Array) -> Array:
     tried[tried == 0] = np.finfo(np.float16).smallest_subnormal
     left_over = (_nearest(group, step, levels)[1] for step in tried.astype(np.float32))
     errors = [np.einsum("ij,ij->j", error, error) for error in left_over]
-    return np.take_along_axis(tried, np.argmin(errors, axis=0)[None], 0)[0]
+    return np.asarray(np.take_along_axis(tried, np.argmin(errors, axis=0)[None], 0)[0])
 
 
 def quantise(

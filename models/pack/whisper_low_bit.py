@@ -21,7 +21,7 @@ TABLE = "logits"
 
 def calibration_speech() -> list[Array]:
     """The builder's few voices, also made higher and lower, and with noise."""
-    speech = []
+    speech: list[Array] = []
     for name in clips.NAMES:
         for stretch, noise in (1, 0), (0.75, 0.003), (1.15, 0.01):
             recording = clips.stretched(clips.clip(name), stretch)
