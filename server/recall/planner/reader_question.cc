@@ -1,6 +1,8 @@
 #include "server/recall/planner/reader_question.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,7 +35,7 @@ bool OpensNounPhrase(const TaggedWord& word) {
 
 // How a question for this kind of value opens, when its own words are no guide.
 std::string_view Opening(const Reading& reading) {
-  if (reading.field == "doer") return "Who did";
+  if (reading.field == "doer") return "Who has";
   if (reading.field == "date" || reading.value_type == "when") return "When is";
   if (reading.value_type == "place") return "Where is";
   if (reading.value_type == "person") return "Who is";
@@ -52,31 +54,60 @@ void MakeDirect(Words& words) {
   if (words.size() > 1 && words[0].text == "who" && words[1].text == "to") words[1] = Plain("did");
 }
 
+// The thing in a topic: `ladder` of `borrowed the ladder`.
+std::string ThingOf(std::string_view topic) {
+  size_t begin = 0;
+  for (const Word& word : SplitWords(topic)) {
+    if (IsOneOf(word.text, kDeterminers)) begin = word.end;
+  }
+  return absl::StrCat("the ", absl::StripAsciiWhitespace(topic.substr(begin)));
+}
+
 // The reader sees one turn, so `it` must be spelled out.
 void NameTopic(std::string_view topic, Words& words) {
   const auto is_topic = [](const TaggedWord& word) { return word.slot == Slot::kTopic; };
   if (topic.empty() || std::ranges::any_of(words, is_topic)) return;
-  if (const auto pronoun = Find(words, "it that they them"); pronoun != words.end()) {
-    *pronoun = Plain(absl::StrCat("the ", topic));
-    return;
+  if (const auto pronoun = Find(words, "it that"); pronoun != words.end()) {
+    *pronoun = Plain(ThingOf(topic));
+  } else if (words.size() == 1) {
+    words.push_back(Plain(words[0].text == "who" ? std::string(topic) : "is " + ThingOf(topic)));
+  } else if (IsOneOf(words.back().text, "is was are were for of to in on at")) {
+    words.push_back(Plain(ThingOf(topic)));
+  } else {
+    words.push_back(Plain("for " + ThingOf(topic)));
   }
-  const bool has_subject = words.size() > 2 && !IsOneOf(words.back().text, kCopulas) &&
-                           !IsOneOf(words.back().text, "for of to in on at");
-  if (Find(words, kAuxiliaries) == words.end() && !has_subject) words.push_back(Plain("is"));
-  words.push_back(Plain(absl::StrCat(has_subject ? "for the " : "the ", topic)));
+}
+
+// The words to be read, from the clause that asks: the last that holds an asking word. Where that
+// word stands alone, or there is none, they come from every clause.
+Words AskingWords(const Reading& reading) {
+  std::vector<Words> clauses(1);
+  Words all;
+  for (const TaggedWord& word : reading.words) {
+    if (IsStop(word)) {
+      clauses.emplace_back();
+    } else if (word.read && word.part == Part::kMain) {
+      clauses.back().push_back(word);
+      all.push_back(word);
+    }
+  }
+  for (Words& clause : std::views::reverse(clauses)) {
+    if (clause.size() > 1 && Find(clause, kAsking) != clause.end()) return clause;
+  }
+  return all;
 }
 
 }  // namespace
 
 std::string ReaderQuestion(const Reading& reading, std::string_view topic) {
-  Words words = reading.words;
-  std::erase_if(words, [](const TaggedWord& word) {
-    return !word.read || IsStop(word) || word.part != Part::kMain;
-  });
+  Words words = AskingWords(reading);
+  while (words.size() > 1 && IsOneOf(words.back().text, "when while and or the")) words.pop_back();
+  // Which of two dates is earlier is asked of each alone.
+  if (reading.field == "date" && IsOneOf(reading.reduction, "earlier later")) words.clear();
   if (const auto asking = Find(words, kAsking); asking != words.end()) {
     std::rotate(words.begin(), asking, words.end());
   } else if (words.empty() || Opening(reading) != "What is") {
-    return absl::StrCat(Opening(reading), topic.empty() ? " it" : " the ", topic, "?");
+    return absl::StrCat(Opening(reading), " ", topic.empty() ? "it" : ThingOf(topic), "?");
   } else {
     if (OpensNounPhrase(words.front())) words.insert(words.begin(), Plain("is"));
     words.insert(words.begin(), Plain("what"));

@@ -36,6 +36,8 @@ constexpr std::string_view kStandInSound = "buzzer";
 constexpr size_t kMaxWords = 120;
 // A wrong kind of value rules out the right answer, so a doubtful one is left unsaid.
 constexpr float kMinValueTypeChance = 0.8F;
+// The reader minds a spare word less than a missing one.
+constexpr float kMinReadChance = 0.15F;
 
 std::vector<TaggedWord> Split(std::string_view text) {
   // The same as WORD in training/markup.py.
@@ -169,7 +171,7 @@ absl::StatusOr<Reading> ReadQuestion(const TextEncoder& encoder, std::string_vie
   for (size_t at = 0; at < words.size(); ++at) {
     words[at].slot = static_cast<Slot>(Best(heads.OfWord("slot", states[at])));
     words[at].part = static_cast<Part>(Best(heads.OfWord("part", states[at])));
-    words[at].read = Best(heads.OfWord("read", states[at])) == 1;
+    words[at].read = heads.OfWord("read", states[at])[1] >= kMinReadChance;
   }
   reading.words = std::move(words);
   Classify(states, reading);

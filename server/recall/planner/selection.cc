@@ -29,6 +29,7 @@ constexpr std::string_view kFunctionWords =
     "from by about it is was 's one";
 // Words that join a time to the rest of the question, and may have gone untagged.
 constexpr std::string_view kTimeLeads = "since before after until till from between in on of the";
+constexpr std::string_view kTimeTails = "up to until till now onwards ago";
 constexpr size_t kLongestDeliveryPhrase = 5;
 
 bool IsTime(Slot slot) {
@@ -133,7 +134,9 @@ class SelectionBuilder {
   void AddTime(Slot slot, size_t begin, size_t end) {
     size_t first = begin;
     while (first > 0 && IsOneOf(words_[first - 1].text, kTimeLeads)) --first;
-    const TimePhrase phrase = ParseTimePhrase(Join(Words(first, end)), context_.now, context_.zone,
+    size_t last = end;
+    while (last < words_.size() && IsOneOf(words_[last].text, kTimeTails)) ++last;
+    const TimePhrase phrase = ParseTimePhrase(Join(Words(first, last)), context_.now, context_.zone,
                                               slot == Slot::kAbout ? Lean::kFuture : Lean::kPast);
     if (phrase.empty()) {
       // Such as `at Easter`, which the talk may have named.

@@ -154,7 +154,9 @@ class PhraseParser {
     if (part == kSmallHours || (days && days->first != days->last)) return false;
     std::string clock = Has("noon midday") ? "12:00" : Has("midnight") ? "24:00" : "";
     for (const Quantity& quantity : FindQuantities(text_)) {
-      if (quantity.surely_clock || (!days && clock.empty())) clock = quantity.clock;
+      const bool led =
+          !days && quantity.unit.empty() && Has("at around before after since by until");
+      if (quantity.surely_clock || led) clock = quantity.clock;
     }
     const std::vector<std::string_view> fields = absl::StrSplit(clock, absl::ByAnyChar(":-"));
     int hour = 0;

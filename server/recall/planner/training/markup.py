@@ -184,7 +184,7 @@ def roughen(words: list[Word], strays: list[str], rng: random.Random) -> list[Wo
                 out.append(replace(word, text=","))
         elif word.text in SLIPS and rng.random() < 2 * rate:
             out += [replace(word, text=text) for text in re.findall(WORD, SLIPS[word.text])]
-        elif word.slot == "topic" and rng.random() < 0.06:
+        elif word.slot == "topic" and rng.random() < 0.08:
             out.append(replace(word, text=rng.choice(strays)))
         elif word.slot == "none" and len(word.text) <= 3 and rng.random() < rate:
             out += rng.choice([[], [Word(rng.choice(FILLED_PAUSES), part=word.part), word]])

@@ -85,7 +85,7 @@ def draw_examples(frames: list[Frame], strays: list[str]) -> list[Example]:
     for frame in frames:
         seen[frame] += 1
         rng = random.Random(f"{seen[frame]} {frame.text}")
-        count = min(4 + 4 * frame.text.count("$") + frame.text.count("|"), 22)
+        count = min(5 + 3 * frame.text.count("$") + frame.text.count("|"), 18)
         count = max(count, MIN_QUESTIONS // sizes[frame.field, frame.reduction])
         examples += [markup.draw(frame, fillers, strays, rng) for _ in range(count)]
     return examples
