@@ -20,7 +20,7 @@ namespace {
 
 using v1::Projection;
 
-// Below this, held-out frames are misread more often than not.
+// Below this, about three in four questions of held-out frames are misread.
 constexpr float kMinConfidence = 0.25F;
 
 struct Reduction {
@@ -109,6 +109,12 @@ class Assembler {
     });
   }
 
+  bool Says(Part part, std::string_view text) const {
+    return std::ranges::any_of(reading_.words, [&](const TaggedWord& word) {
+      return word.part == part && word.text == text && word.slot != Slot::kTopic;
+    });
+  }
+
   // The answer may then lie in a question, which is no claim.
   bool IsAboutAsking() const {
     return std::ranges::any_of(reading_.words, [](const TaggedWord& word) {
@@ -164,9 +170,7 @@ class Assembler {
     }
     v1::Anchor& bound = before ? *select.mutable_before() : *select.mutable_after();
     *bound.mutable_select() = std::move(anchor);
-    bound.set_first(std::ranges::any_of(reading_.words, [&](const TaggedWord& word) {
-      return word.part == part && word.text == "first";
-    }));
+    bound.set_first(Says(part, "first"));
   }
 
   // What sets a side apart from the other, in the asker's words.
@@ -203,6 +207,14 @@ class Assembler {
   // Which of two is more frequent, or came first.
   bool AddContest(v1::Plan& plan) const {
     AddSides(plan);
+    // Between two topics, one more word is the verb of `which came up first`.
+    const auto has_topic = [](const v1::Side& side) {
+      return !side.plan().select().topic().empty();
+    };
+    if (std::ranges::all_of(plan.sides(), has_topic) &&
+        SplitWords(plan.select().topic()).size() == 1) {
+      plan.mutable_select()->clear_topic();
+    }
     return std::ranges::none_of(plan.sides(),
                                 [](const v1::Side& side) { return IsEmpty(side.plan().select()); });
   }
@@ -212,6 +224,7 @@ class Assembler {
     AddSides(plan);
     v1::Plan& a = *plan.mutable_sides(0)->mutable_plan();
     v1::Plan& b = *plan.mutable_sides(1)->mutable_plan();
+    ShareOutTopics(*plan.mutable_select(), *a.mutable_select(), *b.mutable_select());
     const bool has_a = ChooseValue(Part::kSideA, a);
     const bool has_b = ChooseValue(Part::kSideB, b);
     if (!has_a && !has_b) {
@@ -226,15 +239,30 @@ class Assembler {
     return reading_.field == "value" || (has_a && has_b) || !IsEmpty(plan.select());
   }
 
+  // Where one side alone has a topic, the other's was read as common to both, or is left unsaid, as
+  // in `the same way that I did`.
+  void ShareOutTopics(v1::Selection& common, v1::Selection& a, v1::Selection& b) const {
+    if (reading_.field == "value" || a.topic().empty() == b.topic().empty()) return;
+    v1::Selection& bare = a.topic().empty() ? a : b;
+    if (IsEmpty(bare) && !common.topic().empty()) {
+      bare.mutable_topic()->swap(*common.mutable_topic());
+    } else if (!bare.speakers().empty() && bare.delivery().empty() && bare.sounds().empty() &&
+               common.topic().empty() && reading_.field != "speaker") {
+      bare.set_topic(a.topic() + b.topic());
+    }
+  }
+
   // Sets which of a side's values counts. Returns whether the side says anything at all.
   bool ChooseValue(Part part, v1::Plan& side) const {
     if (reading_.field == "value" && TakeMoment(context_.now, side)) return true;
-    if (Has(part, Slot::kFirst)) side.set_reduce(v1::REDUCTION_FIRST);
-    if (Has(part, Slot::kLast)) side.set_reduce(v1::REDUCTION_LATEST);
+    if (Has(part, Slot::kFirst) || Says(part, "first")) side.set_reduce(v1::REDUCTION_FIRST);
+    if (Has(part, Slot::kLast) || Says(part, "latest")) side.set_reduce(v1::REDUCTION_LATEST);
     if (Has(part, Slot::kPrevious)) {
       // Not the value before a change, since whether there was one is the question.
       side.set_reduce(v1::REDUCTION_LATEST);
       side.set_skip(1);
+      side.clear_select();
+      side.clear_project();
     }
     return side.reduce() != v1::REDUCTION_UNSPECIFIED || !IsEmpty(side.select());
   }

@@ -9,6 +9,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
 #include "server/recall/language/words.h"
 
 namespace earwitness::planner {
@@ -16,8 +17,15 @@ namespace {
 
 using Words = std::vector<TaggedWord>;
 
-constexpr std::string_view kAsking = "what which where whereabouts when who whose whom why how";
+constexpr std::string_view kAsking = "what which where when who whose whom why how";
 constexpr std::string_view kDeterminers = "the a an my our your his her their";
+constexpr std::string_view kReporting = "say said tell told reckon think would";
+constexpr std::string_view kOrderWords =
+    "first last latest current previous old new original originally most recent recently finally";
+constexpr std::string_view kPhraseOpeners =
+    "the a that this these when while before after during as since until in at over from each "
+    "every "
+    "now right back again then so and or if prior according";
 constexpr std::string_view kCopulas = "is was are were";
 constexpr std::string_view kAuxiliaries = "is was are were 's do does did has have had will would";
 
@@ -67,8 +75,11 @@ std::string ThingOf(std::string_view topic) {
 void NameTopic(std::string_view topic, Words& words) {
   const auto is_topic = [](const TaggedWord& word) { return word.slot == Slot::kTopic; };
   if (topic.empty() || std::ranges::any_of(words, is_topic)) return;
-  if (const auto pronoun = Find(words, "it that"); pronoun != words.end()) {
+  const auto pronoun = Find(words, "it that");
+  const bool has_next = words.end() - pronoun > 1;
+  if (pronoun != words.end() && !(has_next && IsOneOf(pronoun[1].text, "we i you time"))) {
     *pronoun = Plain(ThingOf(topic));
+    if (has_next && pronoun[1].text == "one") words.erase(pronoun + 1);
   } else if (words.size() == 1) {
     words.push_back(Plain(words[0].text == "who" ? std::string(topic) : "is " + ThingOf(topic)));
   } else if (IsOneOf(words.back().text, "is was are were for of to in on at")) {
@@ -78,21 +89,62 @@ void NameTopic(std::string_view topic, Words& words) {
   }
 }
 
+// Whether the word could belong in a plain question, and is no part of a cue.
+bool IsPlain(const TaggedWord& word) {
+  return word.part == Part::kMain && (word.slot == Slot::kNone || word.slot == Slot::kTopic ||
+                                      word.slot == Slot::kSpeaker || word.slot == Slot::kOwner);
+}
+
+// The words of a clause that the heads chose. The reader does best with a whole sentence, so those
+// between them stay too, unless they report speech, and so do those up to the next phrase.
+Words ReadWords(absl::Span<const TaggedWord> clause) {
+  Words words;
+  Words gap;
+  const auto fill = [&] {
+    std::erase_if(gap, [](const TaggedWord& word) { return IsOneOf(word.text, kOrderWords); });
+    if (!words.empty()) words.insert(words.end(), gap.begin(), gap.end());
+  };
+  for (const TaggedWord& word : clause) {
+    if (!word.read || word.part != Part::kMain) {
+      gap.push_back(word);
+      continue;
+    }
+    if (Find(gap, kReporting) != gap.end()) {
+      words.erase(Find(words, "did"), words.end());
+    } else if (std::ranges::all_of(gap, IsPlain)) {
+      fill();
+    }
+    gap.clear();
+    words.push_back(word);
+  }
+  const auto ends = [](const auto& word) {
+    return !IsPlain(word) || IsOneOf(word.text, kPhraseOpeners);
+  };
+  gap.erase(std::ranges::find_if(gap, ends), gap.end());
+  fill();
+  return words;
+}
+
 // The words to be read, from the clause that asks: the last that holds an asking word. Where that
 // word stands alone, or there is none, they come from every clause.
 Words AskingWords(const Reading& reading) {
   std::vector<Words> clauses(1);
-  Words all;
   for (const TaggedWord& word : reading.words) {
     if (IsStop(word)) {
       clauses.emplace_back();
-    } else if (word.read && word.part == Part::kMain) {
+    } else {
       clauses.back().push_back(word);
-      all.push_back(word);
+      if (IsOneOf(word.text, "everywhere whereabouts"))
+        clauses.back().back().text = clauses.back().back().written = "where";
     }
   }
-  for (Words& clause : std::views::reverse(clauses)) {
-    if (clause.size() > 1 && Find(clause, kAsking) != clause.end()) return clause;
+  Words all;
+  for (const Words& clause : std::views::reverse(clauses)) {
+    Words words = ReadWords(clause);
+    if (const auto asking = Find(words, kAsking); words.end() - asking > 1) {
+      return {asking, words.end()};
+    }
+    all.insert(all.begin(), words.begin(), words.end());
   }
   return all;
 }
@@ -101,14 +153,37 @@ Words AskingWords(const Reading& reading) {
 
 std::string ReaderQuestion(const Reading& reading, std::string_view topic) {
   Words words = AskingWords(reading);
+  // A clause of time that follows the topic is the plan's business.
+  const auto thing = std::ranges::find(words, Slot::kTopic, &TaggedWord::slot);
+  const auto of_time = [](const TaggedWord& word) {
+    return IsOneOf(word.text, "before when while");
+  };
+  if (Find(words, kAsking) < thing)
+    words.erase(std::find_if(thing, words.end(), of_time), words.end());
   while (words.size() > 1 && IsOneOf(words.back().text, "when while and or the")) words.pop_back();
   // Which of two dates is earlier is asked of each alone.
   if (reading.field == "date" && IsOneOf(reading.reduction, "earlier later")) words.clear();
+  // `Is it still on the same day` holds no question to read by.
+  if (IsOneOf(reading.reduction, "same different")) {
+    const auto same = std::ranges::find(reading.words, "same", &TaggedWord::text);
+    if (reading.words.end() - same > 1 && same[1].slot == Slot::kNone && !topic.empty() &&
+        IsOneOf(same[1].text, "day night evening weekday date time")) {
+      return absl::StrCat("What ", same[1].text == "time" ? "time" : "day", " is ", ThingOf(topic),
+                          "?");
+    }
+    std::erase_if(words,
+                  [](const TaggedWord& word) { return IsOneOf(word.text, "still same as"); });
+    if (!words.empty() && IsOneOf(words.front().text, kCopulas)) words.erase(words.begin());
+  }
   if (const auto asking = Find(words, kAsking); asking != words.end()) {
     std::rotate(words.begin(), asking, words.end());
   } else if (words.empty() || Opening(reading) != "What is") {
     return absl::StrCat(Opening(reading), " ", topic.empty() ? "it" : ThingOf(topic), "?");
   } else {
+    // `The days that it has been on` asks `what days`.
+    const bool plural = words.size() > 2 && words[0].text == "the" &&
+                        IsOneOf(words[1].text, "days dates nights times places");
+    if (plural) words.erase(words.begin());
     if (OpensNounPhrase(words.front())) words.insert(words.begin(), Plain("is"));
     words.insert(words.begin(), Plain("what"));
   }

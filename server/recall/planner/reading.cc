@@ -38,6 +38,12 @@ constexpr size_t kMaxWords = 120;
 constexpr float kMinValueTypeChance = 0.8F;
 // The reader minds a spare word less than a missing one.
 constexpr float kMinReadChance = 0.15F;
+// Likewise, a topic minds a spare word less than a lost noun or a sound that was never there.
+constexpr float kMinTopicChance = 0.25F;
+// With no topic at all, a plan would match whatever was said.
+constexpr float kMinOnlyTopicChance = 0.08F;
+// The factor on a reading that is in doubt. These five were set on the development households.
+constexpr float kDoubted = 0.25F;
 
 std::vector<TaggedWord> Split(std::string_view text) {
   // The same as WORD in training/markup.py.
@@ -129,23 +135,80 @@ class Verdict {
   Vector chances_;
 };
 
+// How well a field and a reduction agree with the words' own tags, as a factor on their chance.
+float Agreement(std::string_view field, std::string_view reduction,
+                absl::Span<const TaggedWord> words) {
+  const auto has = [&](Part part) {
+    return std::ranges::any_of(words, [&](const TaggedWord& word) {
+      return word.part == part && word.slot != Slot::kNone;
+    });
+  };
+  const auto says = [&](std::string_view first, std::string_view second) {
+    return std::ranges::adjacent_find(words, [&](const TaggedWord& a, const TaggedWord& b) {
+             return a.slot == Slot::kNone && a.text == first && IsOneOf(b.text, second);
+           }) != words.end();
+  };
+  // A plan for a question that has no answer finds no evidence, so a doubtful one is better
+  // planned.
+  const bool asks = IsOneOf(words.front().text, "who what where when which did");
+  if (field == "unknowable" || (field == "none" && asks)) return kDoubted;
+  const bool compares = IsOneOf(reduction, "same different more less earlier later");
+  const bool counts = IsOneOf(reduction, "count distinct change_count");
+  const bool current = field == "value" && IsOneOf(reduction, "one latest");
+  const bool disagrees = (has(Part::kSideA) && has(Part::kSideB) && !compares) ||
+                         (says("how", "many") && !counts && !IsOneOf(field, "value none")) ||
+                         (says("before", "the it they that") && !has(Part::kBefore) && current);
+  return disagrees ? kDoubted * kDoubted : 1;
+}
+
 // Takes the likeliest field and reduction that go together.
 void Classify(absl::Span<const Vector> states, Reading& reading) {
   const Verdict field("field", states);
   const Verdict reduction("reduction", states);
   float best = 0;
+  float all = 0;
+  float agreeing = 0;
   for (const std::string_view text : Heads::Get().List("pairs")) {
     const std::pair<std::string_view, std::string_view> pair = absl::StrSplit(text, '/');
-    if (const float chance = field.Of(pair.first) * reduction.Of(pair.second); chance > best) {
+    const float alone = field.Of(pair.first) * reduction.Of(pair.second);
+    const float chance = alone * Agreement(pair.first, pair.second, reading.words);
+    all += alone;
+    agreeing += chance;
+    if (chance > best) {
       best = chance;
       reading.field = pair.first;
       reading.reduction = pair.second;
     }
   }
-  reading.confidence = field.OfLike(reading.field) * reduction.OfLike(reading.reduction);
+  const float gain = Agreement(reading.field, reading.reduction, reading.words) * all / agreeing;
+  reading.confidence =
+      std::min(1.0F, gain * field.OfLike(reading.field) * reduction.OfLike(reading.reduction));
   reading.unit = Verdict("unit", states).best();
   const Verdict type("value_type", states);
   if (type.Of(type.best()) >= kMinValueTypeChance) reading.value_type = type.best();
+}
+
+// Settles doubtful tags in the way that misleads least.
+void Retag(absl::Span<const float> topic_chances, Reading& reading) {
+  std::vector<TaggedWord>& words = reading.words;
+  const bool bare = std::ranges::none_of(words, [](const TaggedWord& word) {
+    return word.slot == Slot::kTopic || word.slot == Slot::kSound || word.slot == Slot::kDelivery;
+  });
+  for (size_t at = 0; at < words.size(); ++at) {
+    TaggedWord& word = words[at];
+    const bool untagged = word.slot == Slot::kNone;
+    const bool spare = untagged && reading.field == "value" && !Heads::Get().Knows(word.text);
+    if (((spare || word.slot == Slot::kSound) && topic_chances[at] >= kMinTopicChance) ||
+        (bare && untagged && topic_chances[at] >= kMinOnlyTopicChance)) {
+      word.slot = Slot::kTopic;
+    }
+    // To the heads, a name that the space does not know is like any rare word.
+    if (word.slot == Slot::kTopic && at > 0 && at + 1 < words.size() &&
+        absl::ascii_isupper(word.written[0]) && IsOneOf(words[at - 1].text, "did has") &&
+        IsOneOf(words[at + 1].text, "say said ask asked tell told mention mentioned sound")) {
+      word.slot = Slot::kSpeaker;
+    }
+  }
 }
 
 }  // namespace
@@ -168,13 +231,17 @@ absl::StatusOr<Reading> ReadQuestion(const TextEncoder& encoder, std::string_vie
   const std::vector<std::string> masked = Masked(words, context);
   ASSIGN_OR_RETURN(const std::vector<Vector> vectors, Encode(encoder, masked));
   const std::vector<Vector> states = heads.Run(masked, vectors);
+  std::vector<float> topic_chances;
   for (size_t at = 0; at < words.size(); ++at) {
-    words[at].slot = static_cast<Slot>(Best(heads.OfWord("slot", states[at])));
+    const Vector slots = heads.OfWord("slot", states[at]);
+    words[at].slot = static_cast<Slot>(Best(slots));
     words[at].part = static_cast<Part>(Best(heads.OfWord("part", states[at])));
     words[at].read = heads.OfWord("read", states[at])[1] >= kMinReadChance;
+    topic_chances.push_back(slots[static_cast<size_t>(Slot::kTopic)]);
   }
   reading.words = std::move(words);
   Classify(states, reading);
+  Retag(topic_chances, reading);
   return reading;
 }
 

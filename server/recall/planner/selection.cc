@@ -30,6 +30,9 @@ constexpr std::string_view kFunctionWords =
 // Words that join a time to the rest of the question, and may have gone untagged.
 constexpr std::string_view kTimeLeads = "since before after until till from between in on of the";
 constexpr std::string_view kTimeTails = "up to until till now onwards ago";
+constexpr std::string_view kAbsence = "no not nobody none without own itself alone empty outside";
+// They say who is meant in `which housemate`, and not what the talk was about.
+constexpr std::string_view kHouseholders = "person housemate roommate flatmate sibling";
 constexpr size_t kLongestDeliveryPhrase = 5;
 
 bool IsTime(Slot slot) {
@@ -82,7 +85,8 @@ class SelectionBuilder {
     } else if (IsTime(slot)) {
       AddTime(slot, begin, end);
     } else if (slot == Slot::kSilent) {
-      selection_.set_speech(v1::Selection::SPEECH_ABSENT);
+      const auto denies = [](const TaggedWord& word) { return IsOneOf(word.text, kAbsence); };
+      if (std::ranges::any_of(words_, denies)) selection_.set_speech(v1::Selection::SPEECH_ABSENT);
     } else if (slot == Slot::kAssistant || slot == Slot::kMedia) {
       selection_.clear_roles();
       selection_.add_roles(slot == Slot::kMedia ? v1::ROLE_MEDIA : v1::ROLE_ASSISTANT);
@@ -95,8 +99,8 @@ class SelectionBuilder {
       const bool could_be_name = IsOneOf(word.text, kKin) || !Heads::Get().Knows(word.text) ||
                                  (absl::ascii_isupper(word.written[0]) && &word != words_.data());
       if (!could_be_name || IsStop(word) || IsOneOf(word.text, kOtherPronouns)) return;
-      // Someone who never spoke here can still be spoken of.
-      if (word.slot == Slot::kOwner) {
+      // Someone who never spoke here can still be spoken of, and `the Hoover` is nobody.
+      if (word.slot == Slot::kOwner || (&word != words_.data() && (&word - 1)->text == "the")) {
         word.slot = Slot::kTopic;
         return;
       }
@@ -204,7 +208,16 @@ class SelectionBuilder {
   }
 
   void SetTopic() {
-    const std::vector<TaggedWord> tagged = Tagged(Slot::kTopic);
+    std::vector<TaggedWord> tagged = Tagged(Slot::kTopic);
+    if (IsOneOf(reading_.field, "speaker doer")) {
+      std::erase_if(tagged,
+                    [](const TaggedWord& word) { return IsOneOf(word.text, kHouseholders); });
+    }
+    // `The night` of `the night I shouted` opens a cue.
+    if (tagged.size() > 2 && tagged[tagged.size() - 2].text == "the" &&
+        IsOneOf(tagged.back().text, "time day night morning evening")) {
+      tagged.pop_back();
+    }
     absl::Span<const TaggedWord> topic = tagged;
     while (!topic.empty() && IsOneOf(topic.front().text, kFunctionWords)) topic.remove_prefix(1);
     while (!topic.empty() && IsOneOf(topic.back().text, kFunctionWords)) topic.remove_suffix(1);

@@ -93,6 +93,10 @@ TEST_F(PlannerTest, ReadsTheFieldAndTheReduction) {
   }
 }
 
+TEST_F(PlannerTest, TwoWordsMakeAQuestion) {
+  EXPECT_EQ(Plan("Who called?").select().topic(), "called");
+}
+
 TEST_F(PlannerTest, DogIsASoundOnlyWhereItIsHeard) {
   EXPECT_THAT(Plan("When did the dog bark?").select().sounds(), ElementsAre("Dog"));
   const v1::Plan fed = Plan("Who fed the dog?");

@@ -1,6 +1,8 @@
 """Trains the planner's heads on the example frames, and writes ../heads.txt.
 
-deploy/run python -m server.recall.planner.training.train [--hold-out]
+deploy/run python -m server.recall.planner.training.train
+
+Some whole frames are kept out of training, and the accuracy on them is printed.
 """
 
 import argparse
@@ -23,6 +25,7 @@ from server.recall.planner.training.markup import Example, Frame
 from server.recall.planner.training.network import Heads
 
 BATCH = 48
+HELD_OUT_ONE_IN = 16
 LEARNING_RATE = 6e-3
 # Each pair of a field and a reduction gets at least this many questions.
 MIN_QUESTIONS = 70
@@ -163,7 +166,9 @@ def report(heads: Heads, data: list[Encoded]) -> None:
     right = collections.defaultdict(list)
     for batch in batches(data, random.Random(0)):
         with torch.no_grad():
-            guesses = {name: logits.argmax(-1) for name, logits in run(heads, batch).items()}
+            outputs = run(heads, batch)
+        guesses = {name: logits.argmax(-1) for name, logits in outputs.items()}
+        sure = outputs["field"].softmax(-1).amax(-1) * outputs["reduction"].softmax(-1).amax(-1)
         for at, item in enumerate(batch):
             good = {
                 name: bool((guesses[name][at] == target).all())
@@ -171,12 +176,13 @@ def report(heads: Heads, data: list[Encoded]) -> None:
                 if (target != IGNORED).all()
             }
             good["field and reduction"] = good["field"] and good["reduction"]
+            good[f"both, at confidence {int(sure[at] * 4) / 4:.2f}+"] = good["field and reduction"]
             for name, flag in good.items():
                 right[name].append(flag)
             if "slot" in good:
                 right["slot, by word"] += (guesses["slot"][at] == item.targets["slot"]).tolist()
     for name, flags in sorted(right.items()):
-        print(f"{name:20} {100 * sum(flags) / len(flags):5.1f}% of {len(flags)}")
+        print(f"{name:26} {100 * sum(flags) / len(flags):5.1f}% of {len(flags)}")
 
 
 def main() -> None:
@@ -184,12 +190,7 @@ def main() -> None:
     parser.add_argument("--models", type=Path, default=Path("build/test-models"))
     parser.add_argument("--cache", type=Path, default=Path("build/planner-vectors.sqlite"))
     parser.add_argument("--output", type=Path, default=Path(__file__).parents[1] / "heads.txt")
-    parser.add_argument("--epochs", type=int, default=6)
-    parser.add_argument(
-        "--hold-out",
-        action="store_true",
-        help="leave out a tenth of the frames, print the accuracy on them, and write nothing",
-    )
+    parser.add_argument("--epochs", type=int, default=5)
     args = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(0)
@@ -197,7 +198,7 @@ def main() -> None:
     encoder = Encoder(args.models, args.cache)
     frames = markup.read_frames()
     examples = draw_examples(frames, encoder.whole_words())
-    held = {f for f in frames if args.hold_out and zlib.crc32(f.text.encode()) % 10 == 0}
+    held = {f for f in frames if zlib.crc32(f.text.encode()) % HELD_OUT_ONE_IN == 0}
     print(f"{len(frames)} frames, {len(held)} held out, {len(examples)} questions", flush=True)
     labels = [labels_of(example) for example in examples]
     classes = {name: sorted({row[name] for row in labels}) for name in labels[0]}
@@ -224,13 +225,11 @@ def main() -> None:
     of_question = {name: len(names) for name, names in classes.items()}
     heads = Heads(encoder.dimension, len(vocabulary), of_word, of_question)
     fit(heads, [item for item in data if item.example.frame not in held], args.epochs)
-    if args.hold_out:
-        report(heads, [item for item in data if item.example.frame in held])
-        return
     pairs = sorted({f"{frame.field}/{frame.reduction}" for frame in frames})
     lists = {"encoder": [encoder.id], "vocabulary": vocabulary, "pairs": pairs} | classes
     lines = [" ".join([name, *items]) for name, items in lists.items()]
     args.output.write_text("".join(line + "\n" for line in [*lines, *heads.lines()]))
+    report(heads, [item for item in data if item.example.frame in held])
 
 
 if __name__ == "__main__":
