@@ -35,7 +35,7 @@ def test_the_readmes_examples_answer(name):
 def test_the_grpcurl_examples_answer(daemon):
     [script] = [b for b in blocks("docs/backend.md", "sh") if b.startswith("grpcurl")]
     output = run("bash", "-euo", "pipefail", "-c", script.replace("127.0.0.1:7373", daemon.address))
-    for expected in "earwitness.v1.MemoryService", '"profile"', "loft", "garage", '"text": "1"':
+    for expected in "earwitness.v1.MemoryService", "SERVING", "loft", "garage", '"text": "1"':
         assert expected in output
 
 

@@ -23,6 +23,12 @@ from pipecat.workers.runner import WorkerRunner
 REPLY = "The canoe is a fine boat."
 
 
+def audio(name):
+    data = samples(name)
+    pieces = [data[at : at + 3200] for at in range(0, len(data), 3200)]
+    return [frames.InputAudioRawFrame(piece, 16000, 1) for piece in pieces]
+
+
 class ScriptedLlm(FrameProcessor):
     def __init__(self):
         super().__init__()
@@ -53,16 +59,15 @@ async def bot(address=None, **options):
         await runner.add_workers(task)
         running = asyncio.create_task(runner.run())
 
-        async def say(name, text):
-            audio = samples(name)
+        async def say(name, text, before=()):
             await task.queue_frames(
                 [
+                    *before,
+                    frames.VADUserStartedSpeakingFrame(),
                     frames.UserStartedSpeakingFrame(),
-                    *(
-                        frames.InputAudioRawFrame(audio[at : at + 3200], 16000, 1)
-                        for at in range(0, len(audio), 3200)
-                    ),
+                    *audio(name),
                     frames.TranscriptionFrame(text, "", "", finalized=True),
+                    frames.VADUserStoppedSpeakingFrame(),
                     frames.UserStoppedSpeakingFrame(),
                 ]
             )
@@ -100,6 +105,16 @@ async def test_it_stores_both_sides_and_recalls_for_the_llm(memory):
     assert [record.query for record in said] == [False] + [True] * 5
     replies = memory.records(v1.RecordFilter(roles=[v1.ROLE_ASSISTANT]))
     assert [(r.text, r.query) for r in replies] == [(REPLY, False)] + [(REPLY, True)] * 5
+
+
+async def test_the_bots_echo_is_credited_to_nobody(memory):
+    echo = [frames.BotStartedSpeakingFrame(), *audio("emil-1"), frames.BotStoppedSpeakingFrame()]
+    async with bot(deadline=60, speaker="Bea") as say:
+        await say("bea-1", "I planted tulips.", before=echo)
+    [said] = memory.records(v1.RecordFilter(roles=[v1.ROLE_PERSON]))
+    assert (said.speaker.name, said.text) == ("Bea", "I planted tulips.")
+    assert said.duration.ToMilliseconds() <= len(samples("bea-1")) / 32
+    assert [speaker.name for speaker in memory.list_speakers()] == ["Bea"]
 
 
 async def test_a_turn_goes_on_when_the_daemon_is_down(nowhere):

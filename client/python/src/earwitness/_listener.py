@@ -196,7 +196,7 @@ class AsyncListener(_Stream):
         self, stub: v1.MemoryServiceStub, backlog: Backlog, address: str, on_event: OnEvent | None
     ) -> None:
         self._loop = asyncio.get_running_loop()
-        on_loop = functools.partial(self._loop.call_soon_threadsafe, on_event) if on_event else None
+        on_loop = on_event and (lambda event: self._loop.call_soon_threadsafe(on_event, event))
         super().__init__(stub, backlog, address, on_loop)
 
     async def __aenter__(self) -> Self:

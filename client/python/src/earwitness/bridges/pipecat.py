@@ -91,6 +91,7 @@ class Memory:
         self._transcribed = 0.0
         self._turn: list[str] = []
         self._asked = False
+        self._bot_speaking = False
         self._failed = False
         self._note: LLMContextMessage | None = None
 
@@ -98,23 +99,26 @@ class Memory:
         self.recall: FrameProcessor = _Stage("EarwitnessRecall", self._recall)
         assistant.add_event_handler("on_assistant_turn_stopped", self._replied)
 
-    def _open(self, sample_rate: int = 16000, channels: int = 1) -> AsyncListener:
-        if self._listener is None:
-            self._opened = time.monotonic()
-            self._listener = self._client.listen(
-                sample_rate,
-                channels,
-                session=self._session,
-                device=self._device,
-                client_transcribes=True,
-                buffer_seconds=120,
-                wait_for_daemon=True,
-            )
-        elif (lag := time.monotonic() - self._opened - self._listener.position) > (
-            _LONGEST_JITTER_SECONDS
-        ):
-            self._listener.skip(lag)
+    def _open(self, first: frames.InputAudioRawFrame) -> AsyncListener:
+        self._opened = time.monotonic()
+        self._listener = self._client.listen(
+            first.sample_rate,
+            first.num_channels,
+            session=self._session,
+            device=self._device,
+            client_transcribes=True,
+            buffer_seconds=120,
+            wait_for_daemon=True,
+        )
+        # A greeting may begin before the microphone does.
+        if self._bot_speaking:
+            self._listener.playback(True)
         return self._listener
+
+    def _catch_up(self, listener: AsyncListener) -> None:
+        lag = time.monotonic() - self._opened - listener.position
+        if lag > _LONGEST_JITTER_SECONDS:
+            listener.skip(lag)
 
     async def _tap(self, frame: frames.Frame) -> None:
         try:
@@ -125,9 +129,14 @@ class Memory:
             raise
 
     def _forward(self, frame: frames.Frame) -> None:
+        listener = self._listener
         if isinstance(frame, frames.InputAudioRawFrame):
-            self._open(frame.sample_rate, frame.num_channels).write_nowait(frame.audio)
-        elif (listener := self._listener) is None:
+            listener = listener or self._open(frame)
+            self._catch_up(listener)
+            listener.write_nowait(frame.audio)
+        elif isinstance(frame, frames.BotStartedSpeakingFrame | frames.BotStoppedSpeakingFrame):
+            self._mark_playback(isinstance(frame, frames.BotStartedSpeakingFrame))
+        elif listener is None:
             return
         elif isinstance(frame, frames.TranscriptionFrame) and frame.text.strip():
             start = max(self._transcribed, self._speech_start or 0)
@@ -136,13 +145,18 @@ class Memory:
             self._turn.append(frame.text.strip())
         elif isinstance(frame, frames.VADUserStartedSpeakingFrame) and self._speech_start is None:
             self._speech_start = listener.position - frame.start_secs - _LEAD_SECONDS
-        elif isinstance(frame, frames.BotStartedSpeakingFrame):
-            self._open().playback(True)
+
+    def _mark_playback(self, speaking: bool) -> None:
+        self._bot_speaking = speaking
+        if self._listener is None:
+            return
+        self._catch_up(self._listener)
+        self._listener.playback(speaking)
+        if speaking:
             self._speech_start = None
-        elif isinstance(frame, frames.BotStoppedSpeakingFrame):
-            self._open().playback(False)
-            if self._speech_start is None:
-                self._transcribed = listener.position
+        elif self._speech_start is None:
+            # Nobody interrupted, so the next transcript is of later audio.
+            self._transcribed = self._listener.position
 
     async def _recall(self, frame: frames.Frame) -> None:
         if not isinstance(frame, frames.LLMContextFrame):
