@@ -63,10 +63,13 @@ absl::Status CheckTranscript(const v1::Transcript& transcript) {
   if (!(transcript.confidence() >= 0 && transcript.confidence() <= 1)) {
     return Invalid("confidence is ", transcript.confidence(), "; give from 0 to 1");
   }
-  if (!transcript.has_end_offset()) return absl::OkStatus();
-  const absl::Duration end = FromProto(transcript.end_offset());
-  if (transcript.has_start_offset() && end < FromProto(transcript.start_offset())) {
-    return Invalid("end_offset lies before start_offset");
+  if (!transcript.has_start_offset() || !transcript.has_end_offset()) return absl::OkStatus();
+  const absl::Duration length =
+      FromProto(transcript.end_offset()) - FromProto(transcript.start_offset());
+  if (length < absl::ZeroDuration()) return Invalid("end_offset lies before start_offset");
+  if (length > kMaxTranscribedAudio) {
+    return Invalid("it covers ", absl::FormatDuration(length), "; divide it into stretches of ",
+                   absl::FormatDuration(kMaxTranscribedAudio), " at most");
   }
   return absl::OkStatus();
 }
