@@ -49,7 +49,7 @@ def test_what_was_never_said_is_insufficient_evidence():
 def test_unnamed_voices_are_told_apart_across_sessions():
     history = (["ada-1", "ada-3"], ["dov-1", "dov-2"], ["ada-5", "ada-4"])
     question = "Did the same person mention the canoe and the {}?"
-    assert ask(text(question.format("garden bench")), *history) == "yes"
+    assert ask(text(question.format("museum")), *history) == "yes"
     assert ask(text(question.format("hammock")), *history) == "no"
 
 

@@ -13,7 +13,7 @@ HIDDEN = 72
 STEP = 1 / 2048
 
 
-class Heads(nn.Module):
+class Heads(nn.Module):  # type: ignore[misc]  # mypy.ini skips the types of PyTorch.
     def __init__(
         self, dimension: int, vocabulary: int, of_word: dict[str, int], of_question: dict[str, int]
     ) -> None:

@@ -39,7 +39,7 @@ IGNORED = -100
 
 
 class Encoder:
-    """The pack's text encoder. Its vectors are kept in `cache`, since they take most of the time."""
+    """The pack's text encoder. Its vectors are kept in `cache`, since they are slow to make."""
 
     def __init__(self, pack: Path, cache: Path) -> None:
         part = json.loads((pack / "pack.json").read_text())["models"]["text_encoder"]
