@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "storage/sound_outline.h"
 #include "storage/terms.h"
 
 namespace earwitness {
@@ -14,24 +15,6 @@ namespace {
 constexpr float kSaturation = 1.2F;
 constexpr float kLengthWeight = 0.3F;
 constexpr float kTypicalLength = 10;
-
-// The consonants of `term`, with those that sound alike made one. Empty for a term that is too
-// short to be told by them, or is not plain letters.
-std::string Outline(std::string_view term) {
-  //                                    abcdefghijklmnopqrstuvwxyz
-  constexpr std::string_view kClasses = " pkt fk  jklnn pkrst f k s";
-  std::string outline;
-  for (size_t at = 0; at < term.size(); ++at) {
-    if (term[at] < 'a' || term[at] > 'z') return "";
-    const char next = at + 1 < term.size() ? term[at + 1] : ' ';
-    char sound = kClasses[term[at] - 'a'];
-    if (term[at] == 'p' && next == 'h') sound = 'f';
-    if (term[at] == 'c' && (next == 'e' || next == 'i' || next == 'y')) sound = 's';
-    if (term[at] == 'g' && next == 'h') sound = ' ';
-    if (sound != ' ' && !outline.ends_with(sound)) outline += sound;
-  }
-  return term.size() >= 4 && outline.size() >= 2 ? outline : "";
-}
 
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> costs(b.size() + 1);
@@ -57,7 +40,8 @@ void WordIndex::Add(Row row, std::string_view text) {
   for (const std::string& term : terms) {
     Postings& postings = terms_[term];
     if (postings.rows.empty()) {
-      if (std::string outline = Outline(term); !outline.empty()) outlines_[outline].push_back(term);
+      if (std::string outline = SoundOutline(term); !outline.empty())
+        outlines_[outline].push_back(term);
     }
     if (postings.rows.empty() || postings.rows.back().row != row) {
       postings.rows.push_back({row, 0});
@@ -78,7 +62,7 @@ void WordIndex::Remove(Row row, std::string_view text) {
     const auto found = terms_.find(term);
     if (--found->second.live > 0) continue;
     terms_.erase(found);
-    if (const auto alike = outlines_.find(Outline(term)); alike != outlines_.end()) {
+    if (const auto alike = outlines_.find(SoundOutline(term)); alike != outlines_.end()) {
       std::erase(alike->second, term);
       if (alike->second.empty()) outlines_.erase(alike);
     }
@@ -101,7 +85,7 @@ std::vector<ScoredRow> WordIndex::Match(std::string_view term) const {
 
 std::vector<std::string> WordIndex::SoundAlikes(std::string_view term) const {
   std::vector<std::string> alikes;
-  const auto found = outlines_.find(Outline(term));
+  const auto found = outlines_.find(SoundOutline(term));
   if (found == outlines_.end()) return alikes;
   for (const std::string& other : found->second) {
     // Two letters in five may differ.

@@ -23,6 +23,8 @@ constexpr size_t kLookBack = 8;
 // In log odds. A match that lacks one of the topic's telling words falls by more than this.
 constexpr float kAboutAsStrong = 3;
 
+constexpr float kMostWords = 0.75F;
+
 class Grouper {
  public:
   Grouper(const Scope& scope, Exchanges& exchanges, const Projection& projection, bool has_topic)
@@ -81,7 +83,8 @@ class Grouper {
     if (projection_.field() == Projection::FIELD_VALUE ||
         projection_.field() == Projection::FIELD_DATE) {
       // A turn that names the topic afresh states a value of its own.
-      const bool afresh = own_words_[place] > 0 && match.own_words >= own_words_[place];
+      const bool afresh =
+          own_words_[place] > 0 && match.own_words >= std::max(own_words_[place], kMostWords);
       return !afresh && exchanges_.Joined(last, match.row);
     }
     return (close && then.voice == now.voice) || exchanges_.Joined(last, match.row);
@@ -109,14 +112,16 @@ class Grouper {
     }
     Occasion& occasion = occasions_[place];
     if (has_topic_) {
-      // A borderline turn adds nothing to an occasion that has a sure one, and whoever only
-      // answers is not among those who spoke of the topic.
+      // A borderline turn adds nothing to an occasion that has a sure one. Nor does a turn that
+      // only shares its exchange tell who spoke of the topic, how, or over what sound.
       const bool sure = Chance(match.strength) >= kRelevant;
       const bool was_sure = Chance(occasion.strength) >= kRelevant;
-      const bool only_answers = projection_.field() == Projection::FIELD_SPEAKER &&
-                                match.own_words == 0 && match.strength < occasion.strength;
-      if ((was_sure && !sure) || only_answers) return;
-      if (sure && !was_sure) occasion.rows.clear();
+      const bool labels = projection_.field() >= Projection::FIELD_SPEAKER &&
+                          projection_.field() <= Projection::FIELD_SOUND;
+      const bool stronger = match.strength > occasion.strength;
+      if ((was_sure && !sure) || (labels && !stronger && match.own_words == 0)) return;
+      if ((sure && !was_sure) || (labels && stronger && own_words_[place] == 0))
+        occasion.rows.clear();
     }
     occasion.rows.push_back(match.row);
     own_words_[place] = std::max(own_words_[place], match.own_words);

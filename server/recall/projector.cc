@@ -38,6 +38,12 @@ constexpr float kNeighbourPenalty = 0.5F;
 constexpr float kOtherSpeakerPenalty = 2;
 // A reading that is less sure than this is taken to have found nothing.
 constexpr float kStated = 0.3F;
+// A faint reading is raised to `kStatedAsSibling` if one of a few others is sure. All were set on
+// tests/eval/histories.
+constexpr float kFaintlyStated = 0.02F;
+constexpr float kSurelyStated = 0.8F;
+constexpr float kStatedAsSibling = 0.7F;
+constexpr size_t kMaxSiblings = 2;
 
 // Adds up the scores of labels.
 class Ballot {
@@ -185,7 +191,7 @@ std::vector<PassageTurn> Projector::Passage(const Occasion& occasion) {
   return turns;
 }
 
-absl::StatusOr<std::vector<Finding>> Projector::Read(const Occasion& occasion) {
+absl::StatusOr<std::vector<Finding>> Projector::Guess(const Occasion& occasion) {
   if (const auto known = read_.find(occasion.lead); known != read_.end()) return known->second;
   ValueQuestion question{plan_.project().question(), plan_.select().topic(),
                          plan_.project().value_type(), plan_.select().claims_only()};
@@ -195,13 +201,47 @@ absl::StatusOr<std::vector<Finding>> Projector::Read(const Occasion& occasion) {
     if (question.text.empty()) question.text = absl::StrCat("When is ", question.topic, "?");
   }
   ASSIGN_OR_RETURN(std::vector<Finding> findings, reader_.Read(question, Passage(occasion)));
+  return read_[occasion.lead] = std::move(findings);
+}
+
+absl::StatusOr<bool> Projector::HasSureSibling(const Occasion& occasion, const Finding& finding) {
+  const auto form = [](const Finding& one) {
+    const bool day = !FindDates(one.text, absl::CivilDay(), Lean::kNearest).empty();
+    return std::pair(day, !day && one.normalized.empty());
+  };
+  std::vector<const Occasion*> others;
+  for (const Occasion& other : all_) {
+    if (&other != &occasion && Chance(other.strength) >= kRelevant) others.push_back(&other);
+  }
+  std::ranges::stable_sort(others, std::greater(), &Occasion::strength);
+  for (const Occasion* other : absl::MakeSpan(others).subspan(0, kMaxSiblings)) {
+    ASSIGN_OR_RETURN(const std::vector<Finding> findings, Guess(*other));
+    if (!findings.empty() && findings.back().confidence >= kSurelyStated &&
+        form(findings.back()) == form(finding)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+absl::StatusOr<std::vector<Finding>> Projector::Read(const Occasion& occasion) {
+  ASSIGN_OR_RETURN(std::vector<Finding> findings, Guess(occasion));
+  // The reader doubts a turn that words the topic in its own way. If the question suits another
+  // turn on the topic, it most likely suits this one.
+  if (!findings.empty() && findings.back().confidence >= kFaintlyStated &&
+      findings.back().confidence < kStatedAsSibling && !plan_.select().topic().empty() &&
+      Chance(occasion.strength) >= kRelevant) {
+    ASSIGN_OR_RETURN(const bool suits, HasSureSibling(occasion, findings.back()));
+    for (Finding& finding : findings)
+      finding.confidence = suits ? kStatedAsSibling : finding.confidence;
+  }
   std::erase_if(findings, [](const Finding& finding) { return finding.confidence < kStated; });
   const Entry& lead = scope_.entry(occasion.lead);
-  if (date && findings.empty() && !reader_.exhausted() &&
-      (!lead.has_speech || TellsOfPast(lead.text))) {
+  if (plan_.project().field() == Projection::FIELD_DATE && findings.empty() &&
+      !reader_.exhausted() && (!lead.has_speech || TellsOfPast(lead.text))) {
     findings.push_back(Time(occasion));
   }
-  return read_[occasion.lead] = std::move(findings);
+  return findings;
 }
 
 std::vector<ScoredRow> Projector::Heard(const Occasion& occasion) {

@@ -37,6 +37,10 @@ class Projector {
 
  private:
   absl::StatusOr<std::vector<Finding>> Read(const Occasion& occasion);
+  // What the reader makes of the occasion, however unsure it is.
+  absl::StatusOr<std::vector<Finding>> Guess(const Occasion& occasion);
+  // Whether another occasion surely gives a value of the same form.
+  absl::StatusOr<bool> HasSureSibling(const Occasion& occasion, const Finding& finding);
   std::vector<PassageTurn> Passage(const Occasion& occasion);
   // The occasion's rows, and the other turns of its exchange if what was heard may have been
   // missed.

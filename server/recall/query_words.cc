@@ -73,7 +73,7 @@ std::vector<QueryWord> LookUpWords(const Scope& scope, std::string_view query) {
       added.rows = VisibleRows(scope, added.term);
       const bool name = word.begin > 0 && absl::ascii_isupper(query[word.begin]);
       const bool absent = added.rows.empty();
-      if (absent) AddSplits(scope, added);
+      AddSplits(scope, added);
       if (absent || name)
         AddSoundAlikes(scope, name || absl::ascii_isupper(query[word.begin]), added);
     }

@@ -29,7 +29,7 @@ namespace {
 using v1::Abstention;
 
 // On tests/eval/histories, answers below this are more often wrong than right.
-constexpr float kDefaultMinConfidence = 0.3F;
+constexpr float kDefaultMinConfidence = 0.4F;
 constexpr int kMaxEvidence = 40;
 
 const VectorIndex* TextVectors(const SpaceView& view, const Models& models) {

@@ -34,6 +34,11 @@ constexpr size_t kReadBack = 2;
 // Two people who state different values within this time, neither as a change, disagree.
 constexpr absl::Duration kDisagreement = absl::Hours(12);
 
+// Another reading is a rival if it is at least this share as likely.
+constexpr float kRivalShare = 0.7F;
+
+constexpr float kMissedLabel = 0.7F;
+
 struct Tally {
   Finding finding;
   int count = 0;
@@ -106,7 +111,9 @@ class Reducer {
         if (plan_.select().has_before() != plan_.select().has_after()) {
           return plan_.select().has_before() ? Latest() : Nth(occasions_);
         }
-        return States() ? Current() : Unanimous();
+        if (!States()) return Unanimous();
+        return plan_.select().delivery().empty() && plan_.select().sounds().empty() ? Current()
+                                                                                    : OfOneMoment();
     }
   }
 
@@ -222,6 +229,27 @@ class Reducer {
     return Refuse(Abstention::REASON_CONFLICTING_EVIDENCE);
   }
 
+  // A sound or a delivery points at one moment, so a later value does not replace an earlier one.
+  absl::Status OfOneMoment() {
+    std::vector<std::pair<float, Finding>> readings;
+    for (const Occasion* occasion : occasions_ | std::views::reverse) {
+      ASSIGN_OR_RETURN(std::vector<Finding> findings, projector_.Project(*occasion));
+      if (findings.empty()) continue;
+      readings.emplace_back(findings.back().confidence * Chance(occasion->strength),
+                            std::move(findings.back()));
+    }
+    if (readings.empty()) return absl::OkStatus();
+    const auto& [chance, best] =
+        *std::ranges::max_element(readings, {}, [](const auto& one) { return one.first; });
+    for (const auto& [other_chance, other] : readings) {
+      if (other_chance < kRivalShare * chance || SameValue(other, best)) continue;
+      outcome_.evidence = {best.evidence[0], other.evidence[0]};
+      return Refuse(Abstention::REASON_CONFLICTING_EVIDENCE);
+    }
+    outcome_.values = {best};
+    return absl::OkStatus();
+  }
+
   absl::Status Unanimous() {
     occasions_ = Strongest(occasions_);
     const bool labels =
@@ -258,11 +286,25 @@ class Reducer {
     return SameValue(a, b) || (a.keys.empty() && b.keys.empty());
   }
 
+  // A question about each time that a topic came up expects a sound or a delivery from each. Where
+  // audio gave none, it was more likely missed than absent.
+  void DoubtGap(const Occasion& occasion) {
+    const bool heard =
+        projector_.kind() == stored::KIND_SOUND || projector_.kind() == stored::KIND_DELIVERY;
+    if (!heard || plan_.select().topic().empty() ||
+        scope_.entry(occasion.lead).duration == absl::ZeroDuration())
+      return;
+    outcome_.incomplete = true;
+    outcome_.confidence =
+        std::min(outcome_.confidence, 1 - kMissedLabel * Chance(occasion.strength));
+  }
+
   absl::Status Sequence(bool changes_only, size_t most = kMaxValues) {
     std::vector<Finding>& values = outcome_.values;
     for (const Occasion* occasion : occasions_ | std::views::reverse) {
       ASSIGN_OR_RETURN(std::vector<Finding> findings, projector_.Project(*occasion));
       outcome_.incomplete |= !scope_.entry(occasion->lead).kept(projector_.kind());
+      if (findings.empty()) DoubtGap(*occasion);
       for (Finding& finding : findings | std::views::reverse) {
         if (changes_only && !values.empty() && Alike(finding, values.back())) values.pop_back();
         values.push_back(std::move(finding));
@@ -313,6 +355,7 @@ class Reducer {
         return absl::OkStatus();
       }
       ASSIGN_OR_RETURN(std::vector<Finding> findings, projector_.Project(occasion));
+      if (findings.empty() && plan_.reduce() == v1::REDUCTION_COUNT_DISTINCT) DoubtGap(occasion);
       size_t place = kNone;
       for (Finding& finding : findings) {
         place = std::ranges::find_if(tallies,

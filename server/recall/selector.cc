@@ -16,6 +16,7 @@
 #include "server/recall/language/stance.h"
 #include "server/recall/language/words.h"
 #include "server/recall/plan_rules.h"
+#include "server/recall/query_words.h"
 #include "storage/terms.h"
 
 namespace earwitness {
@@ -29,9 +30,31 @@ constexpr size_t kMaxNearest = 3;
 constexpr size_t kMaxParsedRows = 4000;
 // What a turn loses in log odds for only replying to a match.
 constexpr float kReplyPenalty = 0.7F;
-// What it gains for having a rare cue, while no match of the topic is stronger than `kWeakBest`.
-constexpr float kCueBonus = 2;
+// In log odds, set on tests/eval/histories: see `Bonus`. A match is alone when no other is stronger
+// than `kWeakBest`.
+constexpr float kLoneBonus = 0.7F;
+constexpr float kCueBonus = 1.5F;
+constexpr float kLoneCueBonus = 2.5F;
+constexpr float kCuedStrength = 0.5F;
 constexpr float kWeakBest = 1;
+
+// `Which town are we camping in?` is answered by a turn that names a town, and never says `town`.
+std::string WithoutKindAsked(const std::string& topic, std::string_view question) {
+  const std::vector<Word> asked = SplitWords(question);
+  const std::vector<Word> words = SplitWords(topic);
+  if (asked.size() < 3 || words.size() < 2 || !IsOneOf(asked[0].text, "what which") ||
+      Terms(topic).size() < 2 || words[0].text != asked[1].text || words[1].text == asked[2].text) {
+    return topic;
+  }
+  return topic.substr(words[1].begin);
+}
+
+bool IsSpokenOf(const Scope& scope, std::string_view name) {
+  const std::vector<QueryWord> words = LookUpWords(scope, name);
+  return !words.empty() && std::ranges::any_of(words[0].rows, [&](const ScoredRow& one) {
+    return scope.Usable(one.row);
+  });
+}
 
 size_t SharedTerms(std::string_view text, const std::vector<std::string>& terms) {
   return std::ranges::count_if(
@@ -175,13 +198,8 @@ class Selector::Run {
       return cues_.Passes(row) && (owner_ == 0 || scope_.entry(row).voice == owner_);
     }));
     selected_.incomplete = judged.incomplete;
-    // That the best match, however weak, also has the sound or the delivery asked for is seldom
-    // chance.
-    const auto best = std::ranges::find_if(judged.matches, [&](const TopicMatch& match) {
-      return scope_.reader().Role(match.row) == stored::ROLE_PERSON;
-    });
-    const bool lone_cue = (!selection_.delivery().empty() || !selection_.sounds().empty()) &&
-                          !counting_ && best != judged.matches.end() && best->strength < kWeakBest;
+    const float bonus = Bonus(judged);
+    bool personal = false;
     std::vector<Match> own;
     std::vector<Match> shared;
     std::vector<Match> replies;
@@ -190,9 +208,10 @@ class Selector::Run {
       if (selected_.nearest.size() < kMaxNearest) {
         selected_.nearest.push_back({row, Chance(topical.strength)});
       }
-      const float strength = topical.strength + (lone_cue && cues_.Passes(row) ? kCueBonus : 0);
+      const float strength = topical.strength + (bonus > 0 && cues_.Passes(row) ? bonus : 0);
       if (Chance(strength) < kBorderline) continue;
       const Match match{row, strength, topical.features[kOwnWords]};
+      personal = personal || (owner_ != 0 && Chance(strength) >= kRelevant && IsPersonal(row));
       if (PassesInContext(row) && PassesWords(row)) {
         if (Owns(row)) {
           own.push_back(match);
@@ -213,7 +232,12 @@ class Selector::Run {
     if (ReadsWords() || (!has_sure(own) && projection_.field() != Projection::FIELD_SPEAKER)) {
       own.insert(own.end(), replies.begin(), replies.end());
     }
-    if (!has_sure(own)) own.insert(own.end(), shared.begin(), shared.end());
+    if (!has_sure(own) && !personal) own.insert(own.end(), shared.begin(), shared.end());
+    // The cue may be all that the question and the turn have in common. The reader then decides.
+    if (!has_sure(own) && bonus == kLoneCueBonus &&
+        projection_.field() == Projection::FIELD_VALUE) {
+      for (const Match& cued : Scan()) own.push_back({cued.row, kCuedStrength});
+    }
     selected_.lost |= std::ranges::any_of(cues_.RowsInTime(), [&](Row row) {
       return !scope_.entry(row).kept(stored::KIND_WORDS) && cues_.MightHavePassed(row);
     });
@@ -224,6 +248,21 @@ class Selector::Run {
     std::ranges::sort(own, {}, order);
     own.erase(std::ranges::unique(own, {}, &Match::row).begin(), own.end());
     return own;
+  }
+
+  // What the rows that pass the cues gain when none of them is sure: that a likely turn also has
+  // the rare sound or delivery asked for is seldom chance, least of all if nothing else is
+  // likelier.
+  float Bonus(const TopicMatches& judged) const {
+    bool known = false;
+    for (const TopicMatch& match : judged.matches) {
+      if (match.strength < 0) break;
+      if (PassesInContext(match.row)) return 0;
+      known |= match.strength > kWeakBest && scope_.reader().Role(match.row) == stored::ROLE_PERSON;
+    }
+    if (counting_) return 0;
+    if (selection_.delivery().empty() && selection_.sounds().empty()) return known ? 0 : kLoneBonus;
+    return known ? kCueBonus : kLoneCueBonus;
   }
 
   void AddReplies(const Match& match, std::vector<Match>& replies) const {
@@ -346,7 +385,22 @@ class Selector::Run {
 
 absl::StatusOr<Selected> Selector::Select(const v1::Selection& selection,
                                           const Projection& projection, bool counting) {
-  return Run(*this, selection, projection, counting).Finish();
+  // A name that has no voice here, but is spoken of, is part of the topic.
+  v1::Selection resolved = selection;
+  resolved.clear_speakers();
+  for (const std::string& name : selection.speakers()) {
+    const bool stranger = scope_.Resolve(name) == 0 && !absl::EqualsIgnoreCase(name, kMe) &&
+                          !absl::EqualsIgnoreCase(name, kUnknownSpeaker);
+    if (stranger && projection.field() == Projection::FIELD_VALUE && IsSpokenOf(scope_, name)) {
+      resolved.set_topic(absl::StrCat(name, " ", resolved.topic()));
+    } else {
+      resolved.add_speakers(name);
+    }
+  }
+  if (projection.field() == Projection::FIELD_VALUE) {
+    resolved.set_topic(WithoutKindAsked(resolved.topic(), projection.question()));
+  }
+  return Run(*this, resolved, projection, counting).Finish();
 }
 
 }  // namespace earwitness

@@ -14,8 +14,10 @@
 
 #include "base/status_macros.h"
 #include "models/models.h"
+#include "server/recall/language/words.h"
 #include "server/recall/query_words.h"
 #include "storage/embedding.h"
+#include "storage/sound_outline.h"
 
 namespace earwitness {
 namespace {
@@ -27,6 +29,7 @@ static_assert(kMaxQueryWords <= 32);
 constexpr size_t kMaxJudged = 2000;
 constexpr size_t kAlwaysJudged = 30;
 constexpr size_t kSeeds = 5;
+constexpr size_t kMaxReheard = 100;
 
 // A turn's closeness is its cosine, plus this much of its share of the topic's words. In
 // tests/eval/histories, next to no turn on a topic is below `kLeastCloseness`, and half of those at
@@ -39,10 +42,34 @@ constexpr float kClosenessScale = 12;
 // Two turns on unrelated matters seldom have a higher cosine.
 constexpr float kUnrelatedCosine = 0.3F;
 
+// Stems of the verbs and nouns that people use for the telling and changing of any matter.
+bool IsLight(const QueryWord& word) {
+  return IsOneOf(word.term,
+                 "add ask chang check come discuss get give go keep log make mention move need new "
+                 "news note put say set sort take talk tell thing time updat use want");
+}
+
+// Whether one of `heard`, or two in a row, sound like `word`. A short outline fits many words, so
+// the first letters must agree too, and the shortest need other words of the topic in `support`.
+bool HoldsSoundOf(const std::vector<Word>& heard, const std::string& word, bool support) {
+  const std::string outline = SoundOutline(word);
+  if (outline.size() < (support ? 2 : 3)) return false;
+  const std::string_view start = std::string_view(word).substr(0, outline.size() < 4 ? 2 : 0);
+  for (size_t at = 0; at < heard.size(); ++at) {
+    if (heard[at].text.starts_with(start) && SoundOutline(heard[at].text) == outline) return true;
+    if (at + 1 == heard.size() || word.size() < 6 || outline.size() < 3) continue;
+    const std::string pair = heard[at].text + heard[at + 1].text;
+    if (std::abs(std::ssize(pair) - std::ssize(word)) <= 1 && SoundOutline(pair) == outline)
+      return true;
+  }
+  return false;
+}
+
 // How much each word adds to the pooled embedding, as shares of the whole.
 std::vector<float> Weigh(const std::vector<QueryWord>& words,
                          const TextEncoder::Encoding& encoding) {
   constexpr float kLeastWeight = 0.1F;
+  constexpr float kLightWeight = 0.4F;
   std::vector<float> weights;
   for (const QueryWord& word : words) {
     float sum = 0;
@@ -53,7 +80,8 @@ std::vector<float> Weigh(const std::vector<QueryWord>& words,
                                 0.0F);
       ++tokens;
     }
-    weights.push_back(std::max(sum, kLeastWeight) / std::sqrt(std::max(tokens, 1.0F)));
+    weights.push_back((IsLight(word) ? kLightWeight : 1) * std::max(sum, kLeastWeight) /
+                      std::sqrt(std::max(tokens, 1.0F)));
   }
   const float total = std::reduce(weights.begin(), weights.end());
   for (float& weight : weights) weight /= total;
@@ -80,7 +108,7 @@ class TopicMatcher::Topic {
     const std::vector<QueryWord> words = LookUpWords(scope, text);
     weights_ = Weigh(words, encoding);
     for (size_t i = 0; i < words.size(); ++i) {
-      all_ |= 1U << i;
+      if (!IsLight(words[i])) all_ |= 1U << i;
       for (const ScoredRow& holder : words[i].rows) held_[holder.row] |= 1U << i;
     }
     const absl::Span<const Row> rows = scope.rows();
@@ -92,6 +120,7 @@ class TopicMatcher::Topic {
       if (closeness >= kLeastCloseness) candidates_.push_back({rows[i], cosines[i], closeness});
     }
     std::ranges::stable_sort(candidates_, std::greater(), &Candidate::closeness);
+    FindMisheard(words);
     ChooseSeeds();
   }
 
@@ -120,8 +149,8 @@ class TopicMatcher::Topic {
     }
     const WordSet context = ContextWords(candidate.row);
     features[kContextWords] = Share(context & ~own);
-    features[kAllWords] = all_ != 0 && context == all_ ? 1 : 0;
-    features[kOneWord] = all_ == 1 ? features[kAllWords] : 0;
+    features[kAllWords] = all_ != 0 && (context & all_) == all_ ? 1 : 0;
+    features[kOneWord] = std::has_single_bit(all_) ? features[kAllWords] : 0;
     match.strength = Strength(features);
     return match;
   }
@@ -150,6 +179,25 @@ class TopicMatcher::Topic {
     return words;
   }
 
+  // A recogniser may have written a word of the topic as another word, or as two. In a turn that is
+  // close to the topic anyway, what sounds like the word is taken for it.
+  void FindMisheard(const std::vector<QueryWord>& words) {
+    const absl::Span<Candidate> closest = absl::MakeSpan(candidates_).subspan(0, kMaxReheard);
+    for (Candidate& candidate : closest) {
+      const Entry& entry = scope_.entry(candidate.row);
+      if (entry.text_supplied) continue;
+      const std::vector<Word> heard = SplitWords(entry.text);
+      const WordSet held = held_[candidate.row];
+      for (size_t i = 0; i < words.size(); ++i) {
+        if ((held & (1U << i)) == 0 && HoldsSoundOf(heard, words[i].text, held != 0)) {
+          held_[candidate.row] |= 1U << i;
+        }
+      }
+      candidate.closeness = candidate.cosine + kWordsInCloseness * Share(held_[candidate.row]);
+    }
+    std::ranges::stable_sort(closest, std::greater(), &Candidate::closeness);
+  }
+
   void ChooseSeeds() {
     for (const Candidate& candidate : candidates_) {
       if (seeds_.size() == kSeeds || candidate.closeness < kLeastSeedCloseness) break;
@@ -169,8 +217,8 @@ class TopicMatcher::Topic {
   const VectorIndex* const vectors_;
   std::vector<float> weights_;
   std::vector<WordSet> held_;  // By row.
-  WordSet all_ = 0;
-  WordSet seen_ = 0;  // By the seeds.
+  WordSet all_ = 0;            // Less the light ones.
+  WordSet seen_ = 0;           // By the seeds.
   std::vector<Candidate> candidates_;
   // People's closest turns, each with the chance that it is on the topic.
   std::vector<ScoredRow> seeds_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <optional>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "models/reader.h"
+#include "server/recall/language/numbers.h"
 #include "server/recall/language/stance.h"
 #include "server/recall/language/words.h"
 #include "server/recall/relevance.h"
@@ -28,19 +29,30 @@ constexpr int kSpansPerRead = 60;
 constexpr size_t kMaxPassageBytes = 900;
 
 // The reader's margin at which half of its values are right, and the margin that adds one to the
-// log odds, on tests/eval/histories. A day, time or number that was found by rule needs less.
-constexpr float kEvenMargin = -4;
-constexpr float kEvenQuantifiedMargin = -8;
-constexpr float kMarginScale = 2;
+// log odds, on tests/eval/histories. A value that has the form asked for needs less.
+constexpr float kEvenMargin = -5;
+constexpr float kEvenNumberMargin = -7;
+constexpr float kEvenTimeOrPlaceMargin = -11;
+constexpr float kMarginScale = 2.5F;
+// What a span loses against the others for repeating the question, as `film night` does for `which
+// film?`.
+constexpr float kEchoPenalty = 7;
+// People mostly ask to be reminded of numbers and days.
+constexpr float kQuantityFavour = 2;
 // A turn that takes a value back wins unless the reader likes it less than the first by this much.
 constexpr float kCorrectionAllowance = 6;
 // Spans longer than this are clauses and not values.
 constexpr size_t kMaxValueWords = 6;
 
+constexpr std::string_view kPlaceWords =
+    "in inside into on at to under underneath behind beside by near above down outside";
+
 struct Candidate {
   size_t turn = 0;
   Mention mention;
   float margin = 0;
+  // What counts in choosing it, but not in how sure the choice is.
+  float favour = 0;
 };
 
 // The turns as one text for the reader.
@@ -81,9 +93,40 @@ bool InClaim(std::string_view text, int at) {
 
 std::string WordBefore(std::string_view text, int at) {
   const std::vector<Word> words = SplitWords(text.substr(0, at));
-  const auto last = std::ranges::find_if(words.rbegin(), words.rend(),
-                                         [](const Word& word) { return word.text != "the"; });
+  const auto last = std::ranges::find_if(words.rbegin(), words.rend(), [](const Word& word) {
+    return !IsOneOf(word.text, "the a my our");
+  });
   return last != words.rend() ? last->text : "";
+}
+
+// The question with `I` for the name of whoever speaks the passage, since that is what they say.
+std::string InFirstPerson(const Scope& scope, std::string_view question,
+                          absl::Span<const PassageTurn> turns) {
+  const auto main = std::ranges::find_if(
+      turns, [](const PassageTurn& turn) { return turn.eligible && turn.penalty == 0; });
+  if (main == turns.end()) return std::string(question);
+  const Entry& entry = scope.entry(main->row);
+  for (const Word& word : SplitWords(question)) {
+    if (scope.PeopleNamedIn(word.text) != std::vector{entry.voice}) continue;
+    return absl::StrCat(question.substr(0, word.begin), word.text.ends_with("'s") ? "my" : "I",
+                        question.substr(word.end));
+  }
+  return std::string(question);
+}
+
+ValueType TypeOf(const ValueQuestion& question, std::string_view passage) {
+  if (question.type != Projection::VALUE_TYPE_UNSPECIFIED) return question.type;
+  const ValueType guess = GuessValueType(question.text);
+  // These are mostly numbers, but may be words.
+  const bool numeric = std::ranges::any_of(SplitWords(question.text), [](const Word& word) {
+    return IsOneOf(word.text,
+                   "number numbers code codes pin combination price prices amount total");
+  });
+  const bool has_number =
+      numeric && std::ranges::any_of(FindQuantities(passage),
+                                     [](const Quantity& one) { return !one.surely_clock; });
+  return guess == Projection::VALUE_TYPE_THING && has_number ? Projection::VALUE_TYPE_NUMBER
+                                                             : guess;
 }
 
 // One reading of one passage.
@@ -94,8 +137,7 @@ class Reading {
         question_(question),
         turns_(turns),
         passage_(Join(scope, turns)),
-        type_(question.type != Projection::VALUE_TYPE_UNSPECIFIED ? question.type
-                                                                  : GuessValueType(question.text)),
+        type_(TypeOf(question, passage_.text)),
         asked_(Terms(absl::StrCat(question.text, " ", question.topic))) {
     for (size_t turn = 0; turn < turns.size() && IsQuantified(type_); ++turn) {
       if (!turns[turn].eligible) continue;
@@ -119,9 +161,10 @@ class Reading {
       for (const Reader::Span& span : spans) AddSpan(span);
     }
     if (candidates_.empty()) return {};
-    const Candidate* best = &*std::ranges::max_element(candidates_, {}, &Candidate::margin);
-    const float even = IsQuantified(type_) ? kEvenQuantifiedMargin : kEvenMargin;
-    const float confidence = Chance((best->margin - even) / kMarginScale);
+    const Candidate* best = &*std::ranges::max_element(
+        candidates_, {}, [](const Candidate& one) { return one.margin + one.favour; });
+    const float margin = std::ranges::max(candidates_, {}, &Candidate::margin).margin;
+    const float confidence = Chance((margin - EvenMargin(*best)) / kMarginScale);
     std::vector<Finding> findings;
     for (const Candidate* candidate : History(*best)) {
       findings.push_back(candidate->mention.finding);
@@ -133,6 +176,16 @@ class Reading {
 
  private:
   std::string_view TextOf(size_t turn) const { return scope_.entry(turns_[turn].row).text; }
+
+  float EvenMargin(const Candidate& candidate) const {
+    if (type_ == Projection::VALUE_TYPE_NUMBER) return kEvenNumberMargin;
+    if (IsQuantified(type_)) return kEvenTimeOrPlaceMargin;
+    const std::string_view text = TextOf(candidate.turn);
+    const std::string& value = candidate.mention.finding.text;
+    const bool placed = IsOneOf(WordBefore(text, candidate.mention.begin), kPlaceWords) ||
+                        IsOneOf(SplitWords(value).front().text, kPlaceWords);
+    return type_ == Projection::VALUE_TYPE_PLACE && placed ? kEvenTimeOrPlaceMargin : kEvenMargin;
+  }
 
   bool MayAnswer(size_t turn, int at) const {
     return (!question_.claims_only || InClaim(TextOf(turn), at)) &&
@@ -171,10 +224,21 @@ class Reading {
     const int from = static_cast<int>(begin) + words.front().begin;
     const int to = static_cast<int>(begin) + words.back().end;
     const std::string_view value = text.substr(from, to - from);
-    const bool news = std::ranges::any_of(Terms(value), [&](const std::string& term) {
-      return std::ranges::find(asked_, term) == asked_.end();
-    });
-    if (!news || !MayAnswer(turn, from)) return;
+    const auto was_asked = [&](const std::string& term) {
+      return std::ranges::find(asked_, term) != asked_.end();
+    };
+    const std::vector<std::string> terms = Terms(value);
+    if (std::ranges::all_of(terms, was_asked) || !MayAnswer(turn, from)) return;
+    const std::vector<std::string> following = Terms(text.substr(to));
+    const bool possessive = value.ends_with("'s") || text.substr(to).starts_with("'s");
+    const std::vector<std::string> preceding = Terms(WordBefore(text, from));
+    float favour = 0;
+    if (std::ranges::any_of(terms, was_asked) ||
+        (possessive && !following.empty() && was_asked(following[0]))) {
+      favour = -kEchoPenalty;
+    } else if (!preceding.empty() && was_asked(preceding[0])) {
+      favour = -kEchoPenalty / 2;
+    }
     Mention mention{from, to, FindingOfWords(value, turns_[turn].row)};
     // A day or a number is compared as one, whatever type was asked for.
     for (const ValueType type : {Projection::VALUE_TYPE_NUMBER, Projection::VALUE_TYPE_DAY}) {
@@ -186,9 +250,10 @@ class Reading {
         if (!Terms(rest).empty()) continue;
         if (type_ != Projection::VALUE_TYPE_THING) return;
         mention = std::move(exact);
+        favour = kQuantityFavour;
       }
     }
-    candidates_.push_back({turn, std::move(mention), span.margin - turns_[turn].penalty});
+    candidates_.push_back({turn, std::move(mention), span.margin - turns_[turn].penalty, favour});
   }
 
   const Candidate* BestIn(size_t turn, float floor) const {
@@ -202,16 +267,23 @@ class Reading {
     return best;
   }
 
+  // `Move that to Friday` needs no help from the reader. A number may be of something else.
+  float FloorOf(size_t turn, const Candidate& best) const {
+    const bool plain =
+        type_ != Projection::VALUE_TYPE_NUMBER && RefersBack(TextOf(std::max(turn, best.turn)));
+    return plain ? -std::numeric_limits<float>::infinity() : best.margin - kCorrectionAllowance;
+  }
+
   // The values that the passage gives one after another, of which `best` is one.
   std::vector<const Candidate*> History(const Candidate& best) const {
     std::vector<const Candidate*> history;
     if (!IsQuantified(type_)) return {&best};
-    const float floor = best.margin - kCorrectionAllowance;
+
     for (size_t turn = 0; turn < turns_.size(); ++turn) {
       const bool changes = MarksChange(TextOf(turn));
       const bool taken_back = turn < best.turn && MarksChange(TextOf(best.turn));
       if (turn != best.turn && !taken_back && !(turn > best.turn && changes)) continue;
-      const Candidate* value = turn == best.turn ? &best : BestIn(turn, floor);
+      const Candidate* value = turn == best.turn ? &best : BestIn(turn, FloorOf(turn, best));
       if (value == nullptr || value->mention.penalty > best.mention.penalty + 1) continue;
       const auto [from, to] = FromAndTo(turn);
       if (changes && from != nullptr && (value == from || value == to)) {
@@ -274,8 +346,9 @@ absl::StatusOr<std::vector<Finding>> ValueReader::Read(const ValueQuestion& ques
     exhausted_ = true;
     return std::vector<Finding>();
   }
-  ASSIGN_OR_RETURN(const std::vector<Reader::Span> spans,
-                   reader_.Read(question.text, reading.text(), kSpansPerRead));
+  ASSIGN_OR_RETURN(
+      const std::vector<Reader::Span> spans,
+      reader_.Read(InFirstPerson(scope_, question.text, passage), reading.text(), kSpansPerRead));
   return reading.Choose(spans);
 }
 

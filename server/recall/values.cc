@@ -71,9 +71,12 @@ ValueType GuessValueType(std::string_view question) {
     }
     if (!IsOneOf(word, "what which what's")) continue;
     if (IsOneOf(next, "time times hour hours")) return Projection::VALUE_TYPE_CLOCK;
-    if (IsOneOf(next, "day days date dates")) return Projection::VALUE_TYPE_DAY;
-    if (IsOneOf(next, "number price amount")) return Projection::VALUE_TYPE_NUMBER;
+    if (IsOneOf(next, "day days date dates night nights evening evenings"))
+      return Projection::VALUE_TYPE_DAY;
     break;
+  }
+  for (const Word& word : words) {
+    if (IsOneOf(word.text, "day days date dates")) return Projection::VALUE_TYPE_DAY;
   }
   return Projection::VALUE_TYPE_THING;
 }
@@ -104,7 +107,8 @@ std::vector<Mention> FindMentions(const Scope& scope, Row row, ValueType type) {
     finding.text = text.substr(quantity.begin, quantity.end - quantity.begin);
     finding.row = row;
     if (type == Projection::VALUE_TYPE_NUMBER) {
-      if (quantity.digits.empty()) continue;
+      const bool hour_and_minutes = quantity.surely_clock && !quantity.clock.ends_with(":00");
+      if (quantity.digits.empty() || hour_and_minutes) continue;
       finding.normalized = quantity.digits;
       finding.keys = {quantity.digits};
       if (quantity.surely_clock) mention.penalty = kLooseFitPenalty;

@@ -1,1 +1,2 @@
 add_subdirectory(support)
+earwitness_test(recall earwitness_recall_testing)

@@ -14,6 +14,7 @@ namespace earwitness::testing {
 namespace {
 
 using absl::StatusCode;
+using ::testing::AllOf;
 using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
