@@ -91,6 +91,14 @@ Outcome ExplainSilence(const Scope& scope, const v1::Plan& plan, const Selected&
 
   const bool topic_known = !selected.nearest.empty() && selected.nearest[0].score >= kRelevant;
   if (!select.topic().empty() && !topic_known) return refuse(Abstention::REASON_NO_EVIDENCE);
+  if (topic_known && !select.speakers().empty()) {
+    // The turn may well be theirs, if nobody could be told from its audio.
+    const Entry& nearest = scope.entry(selected.nearest[0].row);
+    if (nearest.voice == 0 && nearest.role == stored::ROLE_PERSON &&
+        nearest.duration > absl::ZeroDuration()) {
+      return refuse(Abstention::REASON_SPEAKER_UNKNOWN);
+    }
+  }
   // Separate recordings cannot show that something never happened between them.
   const bool counts = plan.reduce() == v1::REDUCTION_COUNT && listened > absl::ZeroDuration();
   if (plan.reduce() != v1::REDUCTION_ANY && !counts) {

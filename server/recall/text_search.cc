@@ -27,17 +27,25 @@ constexpr size_t kCodeCandidates = 2000;
 constexpr size_t kSeeds = 200;
 constexpr size_t kReranked = 20;
 
+// These are round values, and were checked with tests/eval/locomo.py.
+//
 // A turn's own score is its BM25 as a share of the best, plus this much of its cosine.
 constexpr float kCosineWeight = 1.5F;
 // What it takes of the scores of the two turns before and after it, and of its session's.
-constexpr std::array<float, 2> kFromBefore = {0.5F, 0.25F};
-constexpr std::array<float, 2> kFromAfter = {0.25F, 0.2F};
+constexpr std::array<float, 2> kFromBefore = {0.25F, 0.2F};
+constexpr std::array<float, 2> kFromAfter = {0.2F, 0.1F};
+constexpr float kFromQuestion = 0.25F;  // More, if it answers the turn before.
 constexpr float kSessionWeight = 0.6F;
-constexpr float kSpeakerBonus = 0.6F;
-constexpr float kDateBonus = 0.8F;
+constexpr float kSpeakerBonus = 1;
+constexpr float kDateBonus = 1.5F;
+// What is searched for is mostly told, in the first person, and not asked.
+constexpr float kTellingBonus = 0.2F;
 // People tell of a day for a while after it.
 constexpr int kToldWithinDays = 7;
 constexpr float kRerankWeight = 0.1F;
+
+constexpr auto kFirstPerson =
+    std::to_array<std::string_view>({"I ", "I'", " my ", "My ", " we ", "We ", " our "});
 
 void KeepBest(std::vector<ScoredRow>& rows, size_t count) {
   count = std::min(count, rows.size());
@@ -67,7 +75,8 @@ class TextSearch {
   }
 
   absl::StatusOr<std::vector<ScoredRow>> Run(const TextSearchOptions& options) {
-    ASSIGN_OR_RETURN(const std::vector<float> embedded, models_.text_encoder().Embed(query_));
+    ASSIGN_OR_RETURN(const std::vector<float> embedded,
+                     models_.text_encoder().Embed(WithoutNames()));
     embedding_ = Quantize(models_.text_encoder().model_id(), embedded);
     ScoreWords();
     std::vector<Row> pool(scope_.rows().begin(),
@@ -95,6 +104,24 @@ class TextSearch {
 
  private:
   bool Allows(Row row) const { return allowed_ != nullptr ? (*allowed_)[row] : scope_.Usable(row); }
+
+  // A speaker's name would pull the embedding towards the turns that greet them.
+  std::string WithoutNames() const {
+    std::string rest;
+    for (const Word& word : SplitWords(query_)) {
+      if (scope_.PeopleNamedIn(word.text).empty()) absl::StrAppend(&rest, word.text, " ");
+    }
+    return people_.empty() || rest.empty() ? std::string(query_) : rest;
+  }
+
+  bool Asks(Row row) const { return row != kNoRow && scope_.entry(row).text.ends_with('?'); }
+
+  bool InFirstPerson(Row row) const {
+    const std::string_view text = scope_.entry(row).text;
+    return std::ranges::any_of(kFirstPerson, [&](std::string_view word) {
+      return text.find(word) != std::string_view::npos;
+    });
+  }
 
   void ScoreWords() {
     const auto total = static_cast<float>(scope_.rows().size());
@@ -198,6 +225,9 @@ class TextSearch {
     const std::array<Row, 2> before = Neighbours(row, &Entry::previous);
     const std::array<Row, 2> after = Neighbours(row, &Entry::next);
     float score = own + Bonus(row);
+    if (InFirstPerson(row)) score += kTellingBonus;
+    if (Asks(row)) score -= kTellingBonus;
+    if (Asks(before[0])) score += kFromQuestion * Own(before[0]);
     for (size_t i = 0; i < 2; ++i)
       score += kFromBefore[i] * Own(before[i]) + kFromAfter[i] * Own(after[i]);
     return score;
