@@ -111,6 +111,13 @@ def latency(step: Json, name: str) -> str:
     return text + (f", {errors} errors" if errors else "")
 
 
+def show_cpu(step: Json, call: str) -> None:
+    """For a run with no streams, where the calls are all that the daemon did."""
+    if call in step["latency"]:
+        each = 1000 * step["daemon_cpu_seconds"] / step["latency"][call]["count"]
+        show("  the daemon's CPU for each", f"{each:.1f} ms")
+
+
 class Bench:
     def __init__(self, options: argparse.Namespace, stack: contextlib.ExitStack) -> None:
         self._options = options
@@ -180,7 +187,9 @@ class Bench:
         for call, rate, target in (("search", 10, "p95 25 ms"), ("rerank", 2, "")):
             flags = f"{self._run} --streams 0 --rate {rate} --mix {call} --query-space {space}"
             name = f"{call} at {self._scale.records:,} records"
-            show(name, latency(daemon.load(flags), call), target)
+            step = daemon.load(flags)
+            show(name, latency(step, call), target)
+            show_cpu(step, call)
 
     def ask(self) -> None:
         """Questions in one large space, alone and while ingest is saturated."""
@@ -189,6 +198,7 @@ class Bench:
             flags = f"{self._run} --rate {rate} --mix {call} --query-space {space}"
             alone = daemon.load(f"{flags} --streams 0")
             show(f"{call} at {self._scale.records:,} records", latency(alone, call), target)
+            show_cpu(alone, call)
             busy = daemon.load(f"{flags} --streams 4 --flat-out", *self._audio)
             show("  while ingest is saturated", latency(busy, call), "at most double")
 
