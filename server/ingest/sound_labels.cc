@@ -36,7 +36,7 @@ struct TaughtScale {
   float step;
 };
 constexpr TaughtScale kLearnedScale = {0.755F, 0.025F};
-constexpr TaughtScale kSpectralScale = {0.55F, 0.05F};
+constexpr TaughtScale kSpectralScale = {0.47F, 0.05F};
 
 // The tagger learned from web videos, where music and vehicles are far commoner than in a home.
 float Prior(const SoundKind& kind) {

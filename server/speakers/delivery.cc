@@ -59,7 +59,7 @@ constexpr float kEmotionSeconds = 0.8F;
 // A background this near to the voice changes its measures as much as feeling does.
 constexpr float kEmotionClarityDb = 18;
 // Even when the speech is plainly not ordinary, the likeliest emotion needs this chance.
-constexpr float kLeastEmotionChance = 0.2F;
+constexpr float kLeastEmotionChance = 0.16F;
 
 void Add(Label label, float log_odds, HeardDeliveries& heard) {
   if (log_odds > 0) heard.push_back({kLabels[label], 1 / (1 + std::exp(-log_odds))});

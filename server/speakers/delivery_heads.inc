@@ -41,13 +41,13 @@ inline constexpr Measures kTypicalVoice =
   -22.845F,  // kBand4000Db
 }};
 inline constexpr Head kKnownVoice = {
-{-5.4191F, -5.1882F, -5.0930F, -5.2633F},
+{-4.7956F, -4.7019F, -4.8294F, -4.8244F},
 {{
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {-0.00083709F, 0.12320F, -0.087718F, -0.15103F},  // kPitchRangeSemitones
+  {0.00077544F, 0.12447F, -0.088802F, -0.14939F},  // kPitchRangeSemitones
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
-  {0.062411F, 0.083303F, -0.035362F, 0.043518F},  // kSpectralTiltDb
+  {0.061818F, 0.082888F, -0.034512F, 0.042824F},  // kSpectralTiltDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
@@ -58,34 +58,34 @@ inline constexpr Head kKnownVoice = {
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
-  {1.3773F, 1.2989F, 1.0208F, 1.7238F},  // kPitchOctaves
-  {1.4885F, 1.1111F, 0.93122F, 1.8824F},  // kPitchFloorOctaves
-  {1.4454F, 1.7585F, 0.19751F, 0.83948F},  // kPitchPeakOctaves
-  {0.040542F, 0.024479F, -0.071982F, 0.017968F},  // kPitchSpeed
-  {3.7987F, 5.0182F, 2.6713F, 10.063F},  // kPitchWobble
-  {-0.11120F, -0.074299F, -0.033960F, -0.048711F},  // kPitchFall
-  {0.22126F, -0.24060F, -0.12498F, 0.18297F},  // kPitchAccent
-  {-0.10985F, 0.0046404F, 0.029047F, 0.058477F},  // kFundamentalDb
-  {-0.013748F, 0.070667F, 0.10958F, 0.093525F},  // kHarmonicGapDb
-  {0.068448F, 0.017857F, -0.019165F, -0.051803F},  // kLevelSpreadDb
-  {-0.85584F, -0.34235F, -0.060050F, -0.13180F},  // kLevelSpeedDb
-  {-0.22853F, -0.088392F, -0.024202F, -0.23056F},  // kLevelFallDb
-  {0.81557F, 0.45901F, -0.69330F, 0.83987F},  // kSpectralChangeDb
-  {-0.023145F, -0.038989F, -0.055945F, -0.042170F},  // kTiltSpreadDb
+  {1.4328F, 1.3680F, 0.91188F, 1.7808F},  // kPitchOctaves
+  {1.5681F, 1.1904F, 0.84194F, 1.9799F},  // kPitchFloorOctaves
+  {1.4760F, 1.7853F, 0.12424F, 0.85735F},  // kPitchPeakOctaves
+  {0.038817F, 0.021985F, -0.068239F, 0.014963F},  // kPitchSpeed
+  {3.8107F, 5.0742F, 2.5510F, 10.118F},  // kPitchWobble
+  {-0.10974F, -0.072567F, -0.037548F, -0.046983F},  // kPitchFall
+  {0.22652F, -0.23615F, -0.13464F, 0.19201F},  // kPitchAccent
+  {-0.11040F, 0.0026796F, 0.033461F, 0.057827F},  // kFundamentalDb
+  {-0.014510F, 0.069203F, 0.11142F, 0.092883F},  // kHarmonicGapDb
+  {0.067665F, 0.017479F, -0.019768F, -0.051539F},  // kLevelSpreadDb
+  {-0.83507F, -0.30912F, -0.10580F, -0.098206F},  // kLevelSpeedDb
+  {-0.22784F, -0.086859F, -0.026762F, -0.23046F},  // kLevelFallDb
+  {0.80511F, 0.44363F, -0.66462F, 0.82023F},  // kSpectralChangeDb
+  {-0.023123F, -0.038746F, -0.056590F, -0.041846F},  // kTiltSpreadDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
-  {-0.079056F, -0.054899F, 0.13392F, 0.042499F},  // kBand400Db
+  {-0.076119F, -0.049592F, 0.12516F, 0.048315F},  // kBand400Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
-  {0.081035F, 0.084062F, 0.016197F, 0.012432F},  // kBand3000Db
+  {0.081089F, 0.084165F, 0.017566F, 0.012029F},  // kBand3000Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
 }},
 {{
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {-0.10731F, -0.0098207F, 0.17764F, -0.060312F},  // kPitchRangeSemitones
+  {-0.10485F, -0.0066460F, 0.17458F, -0.059559F},  // kPitchRangeSemitones
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
-  {0.059753F, 0.060101F, 0.10001F, 0.068232F},  // kSpectralTiltDb
+  {0.059875F, 0.060698F, 0.10105F, 0.069128F},  // kSpectralTiltDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
@@ -96,26 +96,26 @@ inline constexpr Head kKnownVoice = {
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
-  {0.90718F, 1.3028F, 1.5526F, 1.3511F},  // kPitchOctaves
-  {1.2821F, 0.80717F, 2.4898F, 1.8562F},  // kPitchFloorOctaves
-  {0.85010F, 1.5550F, 0.54490F, 0.033173F},  // kPitchPeakOctaves
-  {0.036674F, 0.030073F, 0.041694F, 0.049851F},  // kPitchSpeed
-  {3.7834F, 6.1360F, 11.065F, 7.1162F},  // kPitchWobble
-  {-0.043314F, 0.060935F, 0.013397F, -0.015864F},  // kPitchFall
-  {0.059228F, 0.15892F, 0.14520F, -0.035671F},  // kPitchAccent
-  {0.11199F, 0.12827F, 0.094289F, 0.0055261F},  // kFundamentalDb
-  {0.036200F, 0.078418F, 0.10293F, 0.059980F},  // kHarmonicGapDb
-  {0.026267F, 0.11086F, 0.097569F, 0.048693F},  // kLevelSpreadDb
-  {0.60064F, 0.054325F, 1.0795F, 0.25136F},  // kLevelSpeedDb
-  {0.13287F, 0.12315F, 0.088770F, 0.12624F},  // kLevelFallDb
-  {0.54360F, 0.32196F, 0.60156F, -0.032125F},  // kSpectralChangeDb
-  {0.024280F, 0.013154F, 0.031091F, 0.061550F},  // kTiltSpreadDb
+  {0.94758F, 1.3738F, 1.3717F, 1.4365F},  // kPitchOctaves
+  {1.3700F, 0.87399F, 2.4997F, 1.9967F},  // kPitchFloorOctaves
+  {0.85726F, 1.5715F, 0.32109F, 0.068917F},  // kPitchPeakOctaves
+  {0.036284F, 0.029941F, 0.043282F, 0.048822F},  // kPitchSpeed
+  {3.8952F, 6.2198F, 11.087F, 7.2398F},  // kPitchWobble
+  {-0.044006F, 0.060016F, 0.013954F, -0.018816F},  // kPitchFall
+  {0.062652F, 0.16453F, 0.13715F, -0.037386F},  // kPitchAccent
+  {0.11249F, 0.12826F, 0.095692F, 0.0057219F},  // kFundamentalDb
+  {0.035451F, 0.077256F, 0.10645F, 0.057590F},  // kHarmonicGapDb
+  {0.023857F, 0.10763F, 0.10117F, 0.044137F},  // kLevelSpreadDb
+  {0.60013F, 0.051288F, 1.0824F, 0.24909F},  // kLevelSpeedDb
+  {0.13269F, 0.12376F, 0.091112F, 0.12554F},  // kLevelFallDb
+  {0.53444F, 0.30986F, 0.62080F, -0.048892F},  // kSpectralChangeDb
+  {0.024616F, 0.013430F, 0.031541F, 0.061863F},  // kTiltSpreadDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
-  {0.13472F, 0.090134F, -0.026367F, -0.040923F},  // kBand400Db
+  {0.13222F, 0.086634F, -0.021722F, -0.043454F},  // kBand400Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
-  {0.049513F, 0.030255F, 0.084384F, -0.0055952F},  // kBand3000Db
+  {0.049698F, 0.030486F, 0.087069F, -0.0059435F},  // kBand3000Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
 }},
 {{
@@ -135,7 +135,7 @@ inline constexpr Head kKnownVoice = {
   0.0000F,  // kClarityDb
   0.0000F,  // kPeriodicity
   1.1069F,  // kPitchOctaves
-  1.0851F,  // kPitchFloorOctaves
+  1.0830F,  // kPitchFloorOctaves
   1.2006F,  // kPitchPeakOctaves
   24.452F,  // kPitchSpeed
   0.19106F,  // kPitchWobble
@@ -158,13 +158,13 @@ inline constexpr Head kKnownVoice = {
 }},
 };
 inline constexpr Head kStranger = {
-{-5.2064F, -4.8901F, -5.0336F, -5.6868F},
+{-5.0024F, -4.8203F, -5.2143F, -5.6686F},
 {{
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {-0.026863F, 0.078342F, -0.064521F, -0.10030F},  // kPitchRangeSemitones
+  {-0.026881F, 0.078222F, -0.065067F, -0.10051F},  // kPitchRangeSemitones
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
-  {0.043960F, 0.050258F, -0.032499F, 0.016542F},  // kSpectralTiltDb
+  {0.043809F, 0.050180F, -0.032690F, 0.016424F},  // kSpectralTiltDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
@@ -175,34 +175,34 @@ inline constexpr Head kStranger = {
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
-  {0.39385F, 0.32227F, 0.10881F, 0.30523F},  // kPitchOctaves
-  {0.36039F, 0.14925F, 0.17648F, 0.41824F},  // kPitchFloorOctaves
-  {0.32305F, 0.47595F, 0.13891F, 0.28506F},  // kPitchPeakOctaves
-  {0.068748F, 0.059109F, -0.037063F, 0.040781F},  // kPitchSpeed
-  {6.2084F, 6.4734F, 2.7529F, 10.007F},  // kPitchWobble
-  {-0.088574F, -0.080714F, -0.051459F, -0.052462F},  // kPitchFall
-  {0.10018F, -0.16037F, -0.11374F, 0.030707F},  // kPitchAccent
-  {-0.057495F, -0.022102F, -0.049046F, -0.013373F},  // kFundamentalDb
-  {0.0026685F, 0.038368F, 0.098482F, 0.050491F},  // kHarmonicGapDb
-  {0.048153F, 0.042051F, 0.0064457F, -0.0056162F},  // kLevelSpreadDb
-  {-0.80349F, -0.51435F, 0.0066340F, -0.30919F},  // kLevelSpeedDb
-  {-0.14465F, -0.057237F, -0.022131F, -0.17126F},  // kLevelFallDb
-  {0.61811F, 0.31521F, -0.33128F, 0.59228F},  // kSpectralChangeDb
-  {-0.019585F, -0.028677F, -0.040088F, -0.027966F},  // kTiltSpreadDb
+  {0.39423F, 0.32446F, 0.073880F, 0.30520F},  // kPitchOctaves
+  {0.36238F, 0.14988F, 0.14487F, 0.42117F},  // kPitchFloorOctaves
+  {0.32303F, 0.47746F, 0.10788F, 0.28448F},  // kPitchPeakOctaves
+  {0.068651F, 0.058916F, -0.036606F, 0.040637F},  // kPitchSpeed
+  {6.1739F, 6.4484F, 2.5721F, 9.9822F},  // kPitchWobble
+  {-0.088333F, -0.080407F, -0.052660F, -0.052255F},  // kPitchFall
+  {0.10006F, -0.16060F, -0.11738F, 0.030572F},  // kPitchAccent
+  {-0.057360F, -0.022142F, -0.045356F, -0.013483F},  // kFundamentalDb
+  {0.0027374F, 0.038404F, 0.098822F, 0.050616F},  // kHarmonicGapDb
+  {0.047927F, 0.041965F, 0.0080197F, -0.0058839F},  // kLevelSpreadDb
+  {-0.80298F, -0.51310F, 0.0042532F, -0.30746F},  // kLevelSpeedDb
+  {-0.14459F, -0.057057F, -0.022721F, -0.17124F},  // kLevelFallDb
+  {0.61741F, 0.31320F, -0.31498F, 0.59076F},  // kSpectralChangeDb
+  {-0.019454F, -0.028569F, -0.039483F, -0.027867F},  // kTiltSpreadDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
-  {-0.11339F, -0.068123F, 0.078177F, 0.028990F},  // kBand400Db
+  {-0.11375F, -0.067972F, 0.072359F, 0.029370F},  // kBand400Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
-  {-0.0066061F, 0.0018628F, 0.0079996F, -0.012191F},  // kBand3000Db
+  {-0.0066516F, 0.0018991F, 0.0078554F, -0.012239F},  // kBand3000Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
 }},
 {{
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {-0.011678F, 0.038168F, 0.14321F, 0.0068069F},  // kPitchRangeSemitones
+  {-0.011587F, 0.038367F, 0.14267F, 0.0070407F},  // kPitchRangeSemitones
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
-  {0.0029548F, 0.0083169F, 0.042250F, 0.018320F},  // kSpectralTiltDb
+  {0.0031312F, 0.0085256F, 0.042235F, 0.018510F},  // kSpectralTiltDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
@@ -213,26 +213,26 @@ inline constexpr Head kStranger = {
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
-  {-0.12057F, 0.027882F, -0.035619F, -0.091443F},  // kPitchOctaves
-  {-0.10636F, -0.21898F, 0.092959F, -0.036212F},  // kPitchFloorOctaves
-  {-0.0045373F, 0.17656F, 0.029618F, -0.10757F},  // kPitchPeakOctaves
-  {0.036177F, 0.023536F, 0.023255F, 0.029233F},  // kPitchSpeed
-  {3.2970F, 4.8005F, 8.7184F, 4.6504F},  // kPitchWobble
-  {-0.00041113F, 0.051785F, 0.032726F, 0.0044396F},  // kPitchFall
-  {0.012478F, 0.043428F, 0.13781F, 0.0053112F},  // kPitchAccent
-  {-0.0089047F, 0.0072271F, 0.026295F, 0.025482F},  // kFundamentalDb
-  {0.033618F, 0.049265F, 0.031648F, 0.025533F},  // kHarmonicGapDb
-  {0.031192F, 0.040105F, 0.057373F, 0.016554F},  // kLevelSpreadDb
-  {0.12569F, 0.051418F, 0.33483F, 0.11542F},  // kLevelSpeedDb
-  {0.092448F, 0.069609F, 0.064079F, 0.082983F},  // kLevelFallDb
-  {0.36470F, 0.26043F, 0.11076F, 0.068395F},  // kSpectralChangeDb
-  {0.017647F, 0.020347F, 0.030836F, 0.039259F},  // kTiltSpreadDb
+  {-0.12250F, 0.029126F, -0.068073F, -0.092634F},  // kPitchOctaves
+  {-0.10894F, -0.22406F, 0.064399F, -0.036954F},  // kPitchFloorOctaves
+  {-0.0078503F, 0.17470F, -0.014231F, -0.10786F},  // kPitchPeakOctaves
+  {0.036278F, 0.023632F, 0.023451F, 0.029303F},  // kPitchSpeed
+  {3.3258F, 4.8287F, 8.7021F, 4.6804F},  // kPitchWobble
+  {-0.00051858F, 0.051564F, 0.033241F, 0.0043042F},  // kPitchFall
+  {0.012637F, 0.043841F, 0.13500F, 0.0054791F},  // kPitchAccent
+  {-0.0086526F, 0.0074214F, 0.025515F, 0.025712F},  // kFundamentalDb
+  {0.033763F, 0.049352F, 0.033017F, 0.025600F},  // kHarmonicGapDb
+  {0.031337F, 0.040211F, 0.057923F, 0.016700F},  // kLevelSpreadDb
+  {0.12686F, 0.051647F, 0.33858F, 0.11496F},  // kLevelSpeedDb
+  {0.092412F, 0.069594F, 0.064397F, 0.082844F},  // kLevelFallDb
+  {0.36367F, 0.25930F, 0.11194F, 0.067854F},  // kSpectralChangeDb
+  {0.017732F, 0.020431F, 0.030238F, 0.039443F},  // kTiltSpreadDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
-  {0.079189F, 0.030485F, 0.013241F, -0.022977F},  // kBand400Db
+  {0.078870F, 0.030262F, 0.013546F, -0.022801F},  // kBand400Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
-  {-0.025703F, -0.023070F, 0.025334F, 0.0036956F},  // kBand3000Db
+  {-0.025692F, -0.023064F, 0.025333F, 0.0037014F},  // kBand3000Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
 }},
 {{
@@ -251,9 +251,9 @@ inline constexpr Head kStranger = {
   0.0000F,  // kSyllables
   0.0000F,  // kClarityDb
   0.0000F,  // kPeriodicity
-  1.7447F,  // kPitchOctaves
-  1.7395F,  // kPitchFloorOctaves
-  1.8100F,  // kPitchPeakOctaves
+  1.7431F,  // kPitchOctaves
+  1.7254F,  // kPitchFloorOctaves
+  1.8077F,  // kPitchPeakOctaves
   29.650F,  // kPitchSpeed
   0.21816F,  // kPitchWobble
   11.120F,  // kPitchFall

@@ -30,12 +30,12 @@ UNUSED = (
 UNFITTED = [NAMES.index(name) for name in UNUSED]
 PITCH = [i for i, name in enumerate(NAMES) if name.endswith("Octaves")]
 # Each with how common it is taken to be, against the others.
-EMOTIONS = {"angry": 1.0, "happy": 1.0, "sad": 1.0, "fearful": 0.3}
+EMOTIONS = {"angry": 1.6, "happy": 1.4, "sad": 1.0, "fearful": 0.4}
 SAMPLES = 6000
 # How much one voice varies between recordings, as a share of how much voices differ.
 DRIFT = 0.3
 # The share of ordinary read speech that may get an emotion, for a known voice and for a stranger.
-FALSE_KNOWN = 0.06
+FALSE_KNOWN = 0.07
 FALSE_STRANGER = 0.02
 
 

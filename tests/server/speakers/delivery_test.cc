@@ -104,8 +104,10 @@ TEST(Delivery, AWeakFlatVoiceIsSadUnlessTheRoomIsLoud) {
                         {kFundamentalDb, 3},
                         {kHarmonicGapDb, 7},
                         {kPitchRangeSemitones, -3},
-                        {kBand800Db, -6},
-                        {kVoicing, -0.15F}});
+                        {kPitchPeakOctaves, -0.3F},
+                        {kPitchSpeed, -7},
+                        {kSpectralChangeDb, -0.5F},
+                        {kBand400Db, 2}});
   EXPECT_THAT(Labels(weak), ElementsAre("sad"));
   weak[kClarityDb] = 10;
   EXPECT_THAT(Labels(weak), IsEmpty());
