@@ -173,10 +173,17 @@ class TopicMatcher::Topic {
         i += scope_.reader().Visible(at) ? 1 : 0;
       }
     }
-    WordSet words = held_[row];
+    const WordSet words = held_[row];
     if ((near & ~words) == 0) return words;
-    for (const Row other : exchanges_.Around(row)) words |= held_[other];
-    return words;
+    WordSet lent = 0;
+    const Entry& entry = scope_.entry(row);
+    for (const Row other : exchanges_.Around(row)) {
+      // To chime in is not to speak of the topic. The selector finds replies for itself.
+      const Entry& lender = scope_.entry(other);
+      if (words != 0 || lender.voice == entry.voice || lender.role != entry.role)
+        lent |= held_[other];
+    }
+    return words | lent;
   }
 
   // A recogniser may have written a word of the topic as another word, or as two. In a turn that is
