@@ -19,7 +19,7 @@ WHEEL = Wheel(
     "resemblyzer==0.1.4", "8f12eb2f1a9982d32e8db7856de754709b59c93a77bcf0ff536584b619a9dd1f"
 )
 # Set on LibriSpeech, with six speakers enrolled from 10 s each and 135 strangers.
-SETTINGS = {"dimension": 256, "different": 0.65, "match": 0.78, "sure": 0.85}
+SETTINGS = {"dimension": 256, "different": 0.70, "match": 0.81, "sure": 0.88}
 # What it was trained on: 1.6 s of speech at -30 dBFS.
 WINDOW_FRAMES = 160
 LEVEL = 10 ** (-30 / 20)
