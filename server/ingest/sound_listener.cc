@@ -62,9 +62,12 @@ class SoundListener::Impl {
 
   absl::Status Flush(const TaughtSounds& taught) {
     RETURN_IF_ERROR(Scan(tape_.end(), taught));
-    // What is left is heard with the audio before it, unless that is an utterance's.
+    // What is left is heard with the audio before it. A scrap that follows an utterance is too
+    // short to name, and was most likely heard with it.
     const int64_t begin = std::max(tape_.end() - kWindow, claimed_);
-    if (tape_.end() - heard_ >= kWindow / 4) RETURN_IF_ERROR(HearWindow(begin, taught));
+    const bool scrap =
+        begin + kWindow > tape_.end() && begin <= speech_end_ + kTail && speech_end_ > 0;
+    if (!scrap && tape_.end() - heard_ >= kWindow / 4) RETURN_IF_ERROR(HearWindow(begin, taught));
     heard_ = claimed_ = std::max(heard_, tape_.end());
     Close(taught);
     return absl::OkStatus();

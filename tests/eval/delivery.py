@@ -1,4 +1,4 @@
-"""Measures emotion labels on RAVDESS. households.py has the styles, and plain_speech.py false labels."""
+"""Measures emotion labels on RAVDESS. households.py has the styles."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,6 +1,6 @@
 """Trains the small network that takes speech out of audio, and writes sound_separator_weights.inc.
 
-    deploy/run python server/ingest/sound_training/train.py
+    deploy/run python -m server.ingest.sound_training.train
 
 It learns from speech that allows commercial use (LibriSpeech train-clean and EmoDB), mixed with
 sounds that noises.py makes. No recording of any sound goes in. It takes about seven minutes.
@@ -15,8 +15,9 @@ import numpy as np
 import soundfile
 import soxr
 import torch
-from noises import RATE, Samples, Synthesizer
 from torch import Tensor, nn
+
+from server.ingest.sound_training.noises import RATE, Samples, Synthesizer
 
 WINDOW = 512
 HOP = 256

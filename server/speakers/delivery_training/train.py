@@ -22,11 +22,26 @@ HEADER = (ROOT / "models/prosody.h").read_text()
 NAMES: list[str] = re.findall(r"^  k(\w+),", HEADER[: HEADER.index("  kCount,")], re.MULTILINE)
 # Loudness moves with gain, timing is of no use in clips cut to two seconds, and narrow bands and
 # voicing say as much about the microphone and the room as about the voice.
-UNUSED = (
-    "PitchHz EnergyDb ClarityDb SyllablesPerSecond PauseShare SpeechSeconds Pace PaceKnown "
-    "LongPauses LongPauseSeconds Syllables Band800Db Band1300Db Band2000Db Band4000Db "
-    "Voicing Periodicity ConsonantsDb"
-).split()
+UNUSED = [
+    "PitchHz",
+    "EnergyDb",
+    "ClarityDb",
+    "SyllablesPerSecond",
+    "PauseShare",
+    "SpeechSeconds",
+    "Pace",
+    "PaceKnown",
+    "LongPauses",
+    "LongPauseSeconds",
+    "Syllables",
+    "Band800Db",
+    "Band1300Db",
+    "Band2000Db",
+    "Band4000Db",
+    "Voicing",
+    "Periodicity",
+    "ConsonantsDb",
+]
 UNFITTED = [NAMES.index(name) for name in UNUSED]
 PITCH = [i for i, name in enumerate(NAMES) if name.endswith("Octaves")]
 # Each with how common it is taken to be, against the others.
