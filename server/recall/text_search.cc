@@ -26,6 +26,8 @@ namespace {
 constexpr size_t kCodeCandidates = 2000;
 constexpr size_t kSeeds = 200;
 constexpr size_t kReranked = 20;
+// A word in more rows than this says little about a session, and would take long to tally.
+constexpr size_t kCommonWord = 2000;
 
 // These are round values, and were checked with tests/eval/locomo.py.
 //
@@ -48,11 +50,14 @@ constexpr auto kFirstPerson =
     std::to_array<std::string_view>({"I ", "I'", " my ", "My ", " we ", "We ", " our "});
 
 void KeepBest(std::vector<ScoredRow>& rows, size_t count) {
-  count = std::min(count, rows.size());
-  std::ranges::partial_sort(rows, rows.begin() + static_cast<ptrdiff_t>(count), [](auto a, auto b) {
+  const auto better = [](ScoredRow a, ScoredRow b) {
     return std::pair(a.score, a.row) > std::pair(b.score, b.row);
-  });
-  rows.resize(count);
+  };
+  if (count < rows.size()) {
+    std::ranges::nth_element(rows, rows.begin() + static_cast<ptrdiff_t>(count), better);
+    rows.resize(count);
+  }
+  std::ranges::sort(rows, better);
 }
 
 class TextSearch {
@@ -135,7 +140,7 @@ class TextSearch {
       for (const auto [row, score] : word.rows) {
         if (lexical_[row] == 0) worded_.push_back(row);
         lexical_[row] += rarity * score;
-        mentions[scope_.entry(row).session] += score;
+        if (word.rows.size() <= kCommonWord) mentions[scope_.entry(row).session] += score;
       }
       for (const auto& [session, count] : mentions)
         sessions_[session] += rarity * count / (count + 1);
@@ -153,7 +158,7 @@ class TextSearch {
     std::vector<ScoredRow> seeds;
     seeds.reserve(worded_.size());
     for (const Row row : worded_) {
-      if (Allows(row)) seeds.push_back({row, lexical_[row] + Bonus(row)});
+      if (allowed_ == nullptr || (*allowed_)[row]) seeds.push_back({row, lexical_[row]});
     }
     KeepBest(seeds, kCodeCandidates);
     std::vector<Row> rows;
@@ -163,8 +168,10 @@ class TextSearch {
     for (const ScoredRow& seed : seeds) rows.push_back(seed.row);
     Deduplicate(rows);
     seeds.clear();
-    for (const Row row : rows) {
-      if (Allows(row)) seeds.push_back({row, Own(row) + Bonus(row)});
+    const std::vector<float> cosines =
+        vectors_ != nullptr ? vectors_->Cosines(embedding_, rows) : std::vector<float>(rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (Allows(rows[i])) seeds.push_back({rows[i], Fuse(rows[i], cosines[i]) + Bonus(rows[i])});
     }
     KeepBest(seeds, seed_count);
     rows.clear();
@@ -198,10 +205,16 @@ class TextSearch {
     return near;
   }
 
+  float Fuse(Row row, float cosine) const {
+    return lexical_[row] + kCosineWeight * std::max(cosine, 0.0F);
+  }
+
   float Own(Row row) const {
     if (row == kNoRow) return 0;
-    const float cosine = vectors_ != nullptr ? vectors_->Cosines(embedding_, {row})[0] : 0;
-    return lexical_[row] + kCosineWeight * std::max(cosine, 0.0F);
+    const auto [known, added] = own_.try_emplace(row);
+    if (added)
+      known->second = Fuse(row, vectors_ != nullptr ? vectors_->Cosines(embedding_, {row})[0] : 0);
+    return known->second;
   }
 
   float Bonus(Row row) const {
@@ -257,6 +270,7 @@ class TextSearch {
   std::vector<Row> worded_;     // The rows that hold any word of the query.
   absl::flat_hash_map<Symbol, float> sessions_;
   float best_session_ = 0;
+  mutable absl::flat_hash_map<Row, float> own_;
 };
 
 }  // namespace
