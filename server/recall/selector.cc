@@ -26,6 +26,9 @@ using v1::Abstention;
 using v1::Projection;
 
 constexpr size_t kMaxNearest = 3;
+constexpr ptrdiff_t kPrefetchRows = 12;
+// Only the strongest matches have their replies looked for.
+constexpr ptrdiff_t kMaxRepliedTo = 100;
 // With no topic to narrow them, only the newest rows have their words parsed.
 constexpr size_t kMaxParsedRows = 4000;
 // What a turn loses in log odds for only replying to a match.
@@ -54,6 +57,13 @@ bool IsSpokenOf(const Scope& scope, std::string_view name) {
   return !words.empty() && std::ranges::any_of(words[0].rows, [&](const ScoredRow& one) {
     return scope.Usable(one.row);
   });
+}
+
+// A scan of a large space otherwise spends most of its time waiting for memory.
+void Prefetch(const Entry& entry) {
+  constexpr size_t kCacheLine = 64;
+  for (size_t at = 0; at < sizeof(Entry); at += kCacheLine)
+    __builtin_prefetch(reinterpret_cast<const char*>(&entry) + at);
 }
 
 size_t SharedTerms(std::string_view text, const std::vector<std::string>& terms) {
@@ -179,7 +189,10 @@ class Selector::Run {
     size_t parsed = 0;
     for (auto it = rows.rbegin(); it != rows.rend() && !selected_.incomplete; ++it) {
       const Row row = *it;
-      if (!cues_.Passes(row)) {
+      if (rows.rend() - it > kPrefetchRows) Prefetch(scope_.entry(it[kPrefetchRows]));
+      // The cheapest tests first.
+      if (!cues_.HasSound(row) || !cues_.BySpeaker(row) || !cues_.InSetting(row) ||
+          !cues_.HasDelivery(row)) {
         selected_.lost |= cues_.MightHavePassed(row) && scope_.Usable(row);
       } else if (scope_.Usable(row) && (!parses || (PassesWords(row) && Owns(row)))) {
         matches.push_back({.row = row});
@@ -221,7 +234,9 @@ class Selector::Run {
       } else {
         selected_.lost |= !cues_.Passes(row) && cues_.MightHavePassed(row);
       }
-      if (!counting_ && !ByRecord()) AddReplies(match, replies);
+      if (!counting_ && !ByRecord() && &topical - judged.matches.data() < kMaxRepliedTo) {
+        AddReplies(match, replies);
+      }
     }
     const auto has_sure = [](const std::vector<Match>& matches) {
       return std::ranges::any_of(
@@ -238,9 +253,12 @@ class Selector::Run {
         projection_.field() == Projection::FIELD_VALUE) {
       for (const Match& cued : Scan()) own.push_back({cued.row, kCuedStrength});
     }
-    selected_.lost |= std::ranges::any_of(cues_.RowsInTime(), [&](Row row) {
-      return !scope_.entry(row).kept(stored::KIND_WORDS) && cues_.MightHavePassed(row);
-    });
+    // Looking for expired words takes a pass over every row, so it is done only when it matters.
+    const bool matters = counting_ || !has_sure(own);
+    selected_.lost |=
+        matters && std::ranges::any_of(cues_.RowsInTime(), [&](Row row) {
+          return !scope_.entry(row).kept(stored::KIND_WORDS) && cues_.MightHavePassed(row);
+        });
     const auto order = [&](const Match& match) {
       const Entry& entry = scope_.entry(match.row);
       return std::tuple(entry.capture_time, entry.id, -match.strength);

@@ -26,7 +26,7 @@ namespace {
 using WordSet = uint32_t;
 static_assert(kMaxQueryWords <= 32);
 
-constexpr size_t kMaxJudged = 2000;
+constexpr size_t kMaxJudged = 600;
 constexpr size_t kAlwaysJudged = 30;
 constexpr size_t kSeeds = 5;
 constexpr size_t kMaxReheard = 100;
