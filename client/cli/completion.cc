@@ -46,6 +46,7 @@ Arms MakeArms(const std::vector<Level>& levels) {
     std::vector<std::string> words;
     std::vector<std::string> options = {"--help"};
     bool files = false;
+    words.reserve(command->subcommands.size());
     for (const Command& child : command->subcommands) words.emplace_back(child.name);
     for (const Option& option : command->options) {
       const std::string choices = absl::StrJoin(option.choices(), " ");

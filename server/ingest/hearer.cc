@@ -265,7 +265,8 @@ absl::Status Hearer::Complete(Utterance& utterance, Draft& draft) {
   if (sounds_ && unheard.size() > 0) {
     const StageTimer timer(context_.meters, Stage::kSound);
     ASSIGN_OR_RETURN(HeardSounds heard,
-                     sounds_->HearUtterance(unheard.begin, unheard.end, notes_->taught, finder_.tape().Chances(unheard)));
+                     sounds_->HearUtterance(unheard.begin, unheard.end, notes_->taught,
+                                            finder_.tape().Chances(unheard)));
     SetSounds(std::move(heard), record);
     sounds_passed_ = unheard.end;
   }

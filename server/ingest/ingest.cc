@@ -104,7 +104,7 @@ Ingest::Ingest(Store& store, const Models& models, Options options)
           .models = models,
           .second_recognizer = options.second_opinion ? models.second_recognizer() : nullptr,
           .overloaded = std::move(options.overloaded),
-.sound_threshold = options.sound_threshold.value_or(SoundListener::kDefaultThreshold)}) {}
+          .sound_threshold = options.sound_threshold.value_or(SoundListener::kDefaultThreshold)}) {}
 
 Ingest::~Ingest() = default;
 

@@ -18,8 +18,7 @@ SpaceNotes::SpaceNotes(const SpaceIndex& index, std::string_view voice_model_id)
     if (!voice.name().empty()) phrases.push_back(voice.name());
     phrases.insert(phrases.end(), voice.aliases().begin(), voice.aliases().end());
     if (voice.second_opinions() > 0) {
-      tallies[id] = {.compared = voice.second_opinions(),
-                     .improved = voice.second_opinions_kept()};
+      tallies[id] = {.compared = voice.second_opinions(), .improved = voice.second_opinions_kept()};
     }
   }
   vocabulary = Vocabulary(phrases);

@@ -65,7 +65,7 @@ TEST(SpeakerChange, GivesTwoPeopleTwoVoices) {
   const std::vector<float> second = Clip("dov-2");
   samples.insert(samples.end(), second.begin(), second.end());
   ASSERT_OK_AND_ASSIGN(const auto frames, TestModels().speaker_change().Detect(samples));
-  EXPECT_NEAR(frames.size(), samples.size() / SpeakerChange::kFrameStep, 4);
+  EXPECT_NEAR(frames.size(), static_cast<double>(samples.size()) / SpeakerChange::kFrameStep, 4);
   const auto voice = [&](size_t at) {
     return std::ranges::max_element(frames[at]) - frames[at].begin();
   };

@@ -34,6 +34,7 @@ Samples Hiss(int seconds, float level) {
 
 std::vector<std::string> Names(const HeardSounds& sounds) {
   std::vector<std::string> names;
+  names.reserve(sounds.labels.size());
   for (const stored::Sound& sound : sounds.labels) names.push_back(sound.label());
   return names;
 }

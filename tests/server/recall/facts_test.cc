@@ -123,6 +123,7 @@ TEST(FactsTest, ATopicNeverSpokenOfGetsNoAnswerAtAnySize) {
   history.Add({{"2026-01-01T08:00", "Ada", groceries[1]}});
   EXPECT_EQ(history.Answer(question), "REASON_NO_EVIDENCE");
   std::vector<Turn> turns;
+  turns.reserve(10000);
   for (int i = 0; i < 10000; ++i) {
     turns.push_back(
         {absl::FormatCivilTime(absl::CivilMinute(2026, 1, 2) + 20 * i), "Ada", groceries[i % 4]});
@@ -143,6 +144,7 @@ TEST(FactsTest, UnrelatedRecordsDoNotMoveARelevance) {
   };
   const float alone = relevance();
   std::vector<Turn> turns;
+  turns.reserve(2000);
   for (int i = 0; i < 2000; ++i) {
     turns.push_back(
         {absl::FormatCivilTime(absl::CivilHour(2026, 1, 2) + i), "Dov", "We need rice."});

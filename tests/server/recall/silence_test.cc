@@ -15,7 +15,7 @@ using ::testing::HasSubstr;
 
 constexpr std::string_view kCountDogs = "plan { select { sounds: 'dog' } reduce: REDUCTION_COUNT }";
 
-Turn Bark(std::string at, std::string device = "") {
+Turn Bark(std::string at, const std::string& device = "") {
   return {.at = std::move(at), .sounds = {"Bark"}, .session = device, .device = device};
 }
 
