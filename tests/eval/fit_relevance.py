@@ -69,9 +69,8 @@ def main() -> None:
     held_out = [t[:, 2:] @ fit(np.vstack([o for o in tables if o is not t])) for t in tables]
     chances = 1 / (1 + np.exp(-np.concatenate(held_out)))
     labels = np.vstack(tables)[:, 1]
-    print(
-        f"precision {labels[chances >= 0.5].mean():.3f}, recall {(chances[labels > 0] >= 0.5).mean():.3f}"
-    )
+    taken = chances >= 0.5
+    print(f"precision {labels[taken].mean():.3f}, recall {taken[labels > 0].mean():.3f}")
     for low in np.arange(0, 1, 0.2):
         within = (chances >= low) & (chances <= low + 0.2)
         print(f"chance {low:.1f} to {low + 0.2:.1f}: {labels[within].mean():.2f} of {within.sum()}")

@@ -1,8 +1,8 @@
 """Measures Search and Ask on LoCoMo's long text conversations (Maharana et al. 2024).
 
 Search: the share of a question's evidence turns among its first 5 and 10 hits, averaged over the
-questions of categories 1 to 4. Ask: how often it abstains on category 5, which has no answer, and on
-the others.
+questions of categories 1 to 4. Ask: how often it abstains on category 5, which has no answer, and
+on the others.
 """
 
 import re
