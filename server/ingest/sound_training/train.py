@@ -45,7 +45,7 @@ def features(powers: Tensor) -> Tensor:
     return torch.cat([levels + 3.5, levels - floor - 1], dim=2) / 2
 
 
-class Separator(nn.Module):
+class Separator(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.first = nn.Linear(2 * BANDS, WIDTH)
