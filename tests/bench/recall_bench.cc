@@ -70,6 +70,7 @@ Corpus ReadCorpus(const std::filesystem::path& locomo) {
 void Fill(History& history, const Corpus& corpus, int count) {
   const TextEncoder& encoder = RecallModels().text_encoder();
   std::vector<std::vector<float>> vectors;
+  vectors.reserve(corpus.talk.size());
   for (const std::string& text : corpus.talk) vectors.push_back(encoder.Embed(text).value());
   const std::vector<std::string> sounds = {"Dog", "Rain", "Siren", "Typing", "Cat"};
   std::mt19937 random(1);  // NOLINT: the same space each time.
@@ -152,8 +153,7 @@ void Run(int records, const std::filesystem::path& locomo) {
        {"select { sounds: 'dog' } reduce: REDUCTION_COUNT",
         "select { delivery: 'whispering' } reduce: REDUCTION_COUNT",
         "select { speakers: 'Niamh' } project { field: FIELD_SOUND } reduce: REDUCTION_LATEST",
-        "select { hours { start_hour: 22 end_hour: 6 } } project { per: UNIT_DAY } reduce: "
-        "REDUCTION_COUNT",
+        "select{hours{start_hour:22 end_hour:6}} project{per:UNIT_DAY} reduce: REDUCTION_COUNT",
         "project { field: FIELD_SPEAKER } reduce: REDUCTION_MOST_FREQUENT"}) {
     Time(plan, 10, [&](size_t) { CHECK_OK(history.Ask(absl::StrCat("plan { ", plan, " }"))); });
   }
