@@ -23,10 +23,12 @@ namespace {
 
 using v1::Projection;
 
-// Each costs about 30 ms.
-constexpr int kMaxReads = 10;
+// A read costs about 0.15 ms for each byte of its passage, and as much as `kReadOverheadBytes`
+// more. The budget of one call is about ten short exchanges.
+constexpr int kReadBudgetBytes = 2600;
+constexpr int kReadOverheadBytes = 80;
 constexpr int kSpansPerRead = 60;
-constexpr size_t kMaxPassageBytes = 900;
+constexpr size_t kMaxPassageBytes = 500;
 
 // The reader's margin at which half of its values are right, and the margin that adds one to the
 // log odds, on tests/eval/histories. A value that has the form asked for needs less.
@@ -342,10 +344,11 @@ absl::StatusOr<std::vector<Finding>> ValueReader::Read(const ValueQuestion& ques
                                                        absl::Span<const PassageTurn> passage) {
   Reading reading(scope_, question, Fit(scope_, passage));
   if (reading.Hopeless()) return std::vector<Finding>();
-  if (++reads_ > kMaxReads) {
+  if (bytes_read_ >= kReadBudgetBytes) {
     exhausted_ = true;
     return std::vector<Finding>();
   }
+  bytes_read_ += kReadOverheadBytes + static_cast<int>(reading.text().size());
   ASSIGN_OR_RETURN(
       const std::vector<Reader::Span> spans,
       reader_.Read(InFirstPerson(scope_, question.text, passage), reading.text(), kSpansPerRead));

@@ -39,7 +39,7 @@ class ValueReader {
   ValueReader(const Scope& scope, const Reader& reader) : scope_(scope), reader_(reader) {}
 
   // Returns the value that the passage ends up with, after any that it takes back; none if it does
-  // not say. Once the model has run as often as one call may, it returns none.
+  // not say. Once the model has read as much as one call may, it returns none.
   absl::StatusOr<std::vector<Finding>> Read(const ValueQuestion& question,
                                             absl::Span<const PassageTurn> passage);
   // Whether a passage went unread for that reason.
@@ -48,7 +48,7 @@ class ValueReader {
  private:
   const Scope& scope_;
   const Reader& reader_;
-  int reads_ = 0;
+  int bytes_read_ = 0;
   bool exhausted_ = false;
 };
 
