@@ -121,8 +121,7 @@ ValueType TypeOf(const ValueQuestion& question, std::string_view passage) {
   const ValueType guess = GuessValueType(question.text);
   // These are mostly numbers, but may be words.
   const bool numeric = std::ranges::any_of(SplitWords(question.text), [](const Word& word) {
-    return IsOneOf(word.text,
-                   "number numbers code codes pin combination price prices amount total");
+    return IsOneOf(word.text, "number numbers code codes pin price prices amount total");
   });
   const bool has_number =
       numeric && std::ranges::any_of(FindQuantities(passage),
