@@ -17,7 +17,8 @@ absl::Span<const Row> RowsAt(const absl::flat_hash_map<Key, std::vector<Row>>& l
 }
 
 void Count(absl::flat_hash_map<Symbol, int>& counts, Symbol label, int sign) {
-  if ((counts[label] += sign) == 0) counts.erase(label);
+  counts[label] += sign;
+  if (counts[label] == 0) counts.erase(label);
 }
 
 template <typename T>
@@ -134,7 +135,8 @@ void SpaceIndex::Tally(const stored::Record& record, const Entry& entry, int sig
   for (size_t i = 0; i < std::min(data.size(), heard.sum.size()); ++i) {
     heard.sum[i] += weight * static_cast<int8_t>(data[i]);
   }
-  if ((heard.count += sign) == 0) heard_.erase(key);
+  heard.count += sign;
+  if (heard.count == 0) heard_.erase(key);
 }
 
 void SpaceIndex::Add(const stored::Record& record) {
