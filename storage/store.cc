@@ -138,7 +138,7 @@ absl::StatusOr<std::shared_ptr<Space>> Store::Create(std::string_view name,
   stored::Change change;
   *change.mutable_settings() = std::move(settings);
   change.set_next_expiry_stamp(kNever);
-  if (const absl::Status status = space->Write(std::move(change)).status(); !status.ok()) {
+  if (absl::Status status = space->Write(std::move(change)).status(); !status.ok()) {
     space->TryEvict();
     return status;
   }
