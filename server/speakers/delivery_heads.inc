@@ -4,50 +4,50 @@ static_assert(prosody::kCount == 36);
 inline constexpr Measures kTypicalVoice =
 {{
   167.74F,  // kPitchHz
-  7.9524F,  // kPitchRangeSemitones
+  8.0069F,  // kPitchRangeSemitones
   -24.017F,  // kEnergyDb
-  0.65260F,  // kVoicing
+  0.65215F,  // kVoicing
   -10.273F,  // kSpectralTiltDb
-  4.8490F,  // kSyllablesPerSecond
-  0.16297F,  // kPauseShare
-  10.528F,  // kSpeechSeconds
+  4.8531F,  // kSyllablesPerSecond
+  0.16237F,  // kPauseShare
+  10.520F,  // kSpeechSeconds
   -0.026094F,  // kPace
   1.0000F,  // kPaceKnown
   2.0000F,  // kLongPauses
-  1.3440F,  // kLongPauseSeconds
+  1.3360F,  // kLongPauseSeconds
   50.000F,  // kSyllables
-  36.911F,  // kClarityDb
-  0.70030F,  // kPeriodicity
+  36.914F,  // kClarityDb
+  0.70043F,  // kPeriodicity
   7.2246F,  // kPitchOctaves
-  6.9311F,  // kPitchFloorOctaves
+  6.9337F,  // kPitchFloorOctaves
   7.6407F,  // kPitchPeakOctaves
-  23.219F,  // kPitchSpeed
-  0.11393F,  // kPitchWobble
-  1.6437F,  // kPitchFall
-  2.0842F,  // kPitchAccent
-  -6.7947F,  // kFundamentalDb
-  0.27055F,  // kHarmonicGapDb
-  19.494F,  // kLevelSpreadDb
-  2.6735F,  // kLevelSpeedDb
-  0.91178F,  // kLevelFallDb
-  2.8957F,  // kSpectralChangeDb
-  18.587F,  // kTiltSpreadDb
-  -8.5751F,  // kConsonantsDb
-  -2.8680F,  // kBand400Db
-  -4.5730F,  // kBand800Db
-  -12.277F,  // kBand1300Db
-  -14.064F,  // kBand2000Db
+  23.218F,  // kPitchSpeed
+  0.11412F,  // kPitchWobble
+  1.7114F,  // kPitchFall
+  2.0843F,  // kPitchAccent
+  -6.7563F,  // kFundamentalDb
+  0.28667F,  // kHarmonicGapDb
+  19.525F,  // kLevelSpreadDb
+  2.6629F,  // kLevelSpeedDb
+  0.90536F,  // kLevelFallDb
+  2.8901F,  // kSpectralChangeDb
+  18.554F,  // kTiltSpreadDb
+  -8.5880F,  // kConsonantsDb
+  -2.8694F,  // kBand400Db
+  -4.5729F,  // kBand800Db
+  -12.268F,  // kBand1300Db
+  -14.037F,  // kBand2000Db
   -18.430F,  // kBand3000Db
-  -22.845F,  // kBand4000Db
+  -22.837F,  // kBand4000Db
 }};
 inline constexpr Head kKnownVoice = {
-{-4.7956F, -4.7019F, -4.8294F, -4.8244F},
+{-4.7535F, -4.6757F, -4.8373F, -4.8057F},
 {{
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {0.00077544F, 0.12447F, -0.088802F, -0.14939F},  // kPitchRangeSemitones
+  {0.010045F, 0.13725F, -0.082262F, -0.14832F},  // kPitchRangeSemitones
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
-  {0.061818F, 0.082888F, -0.034512F, 0.042824F},  // kSpectralTiltDb
+  {0.060506F, 0.081754F, -0.035140F, 0.043042F},  // kSpectralTiltDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
@@ -58,34 +58,34 @@ inline constexpr Head kKnownVoice = {
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
-  {1.4328F, 1.3680F, 0.91188F, 1.7808F},  // kPitchOctaves
-  {1.5681F, 1.1904F, 0.84194F, 1.9799F},  // kPitchFloorOctaves
-  {1.4760F, 1.7853F, 0.12424F, 0.85735F},  // kPitchPeakOctaves
-  {0.038817F, 0.021985F, -0.068239F, 0.014963F},  // kPitchSpeed
-  {3.8107F, 5.0742F, 2.5510F, 10.118F},  // kPitchWobble
-  {-0.10974F, -0.072567F, -0.037548F, -0.046983F},  // kPitchFall
-  {0.22652F, -0.23615F, -0.13464F, 0.19201F},  // kPitchAccent
-  {-0.11040F, 0.0026796F, 0.033461F, 0.057827F},  // kFundamentalDb
-  {-0.014510F, 0.069203F, 0.11142F, 0.092883F},  // kHarmonicGapDb
-  {0.067665F, 0.017479F, -0.019768F, -0.051539F},  // kLevelSpreadDb
-  {-0.83507F, -0.30912F, -0.10580F, -0.098206F},  // kLevelSpeedDb
-  {-0.22784F, -0.086859F, -0.026762F, -0.23046F},  // kLevelFallDb
-  {0.80511F, 0.44363F, -0.66462F, 0.82023F},  // kSpectralChangeDb
-  {-0.023123F, -0.038746F, -0.056590F, -0.041846F},  // kTiltSpreadDb
+  {1.4445F, 1.3704F, 0.90537F, 1.7833F},  // kPitchOctaves
+  {1.5588F, 1.1785F, 0.84906F, 1.9693F},  // kPitchFloorOctaves
+  {1.4648F, 1.7783F, 0.12631F, 0.86012F},  // kPitchPeakOctaves
+  {0.040030F, 0.023062F, -0.067270F, 0.015440F},  // kPitchSpeed
+  {3.9744F, 5.1626F, 2.8680F, 10.442F},  // kPitchWobble
+  {-0.10936F, -0.071182F, -0.038152F, -0.044548F},  // kPitchFall
+  {0.20027F, -0.27448F, -0.13708F, 0.17975F},  // kPitchAccent
+  {-0.11132F, 0.00070864F, 0.033662F, 0.060247F},  // kFundamentalDb
+  {-0.012999F, 0.072854F, 0.11341F, 0.091840F},  // kHarmonicGapDb
+  {0.065454F, 0.016431F, -0.013199F, -0.046426F},  // kLevelSpreadDb
+  {-0.87908F, -0.38595F, -0.12242F, -0.13646F},  // kLevelSpeedDb
+  {-0.22926F, -0.086939F, -0.024655F, -0.22939F},  // kLevelFallDb
+  {0.79641F, 0.42968F, -0.67910F, 0.82137F},  // kSpectralChangeDb
+  {-0.025595F, -0.040596F, -0.056858F, -0.042108F},  // kTiltSpreadDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
-  {-0.076119F, -0.049592F, 0.12516F, 0.048315F},  // kBand400Db
+  {-0.074789F, -0.050845F, 0.12296F, 0.052035F},  // kBand400Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
-  {0.081089F, 0.084165F, 0.017566F, 0.012029F},  // kBand3000Db
+  {0.078709F, 0.084040F, 0.016521F, 0.0091418F},  // kBand3000Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
 }},
 {{
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {-0.10485F, -0.0066460F, 0.17458F, -0.059559F},  // kPitchRangeSemitones
+  {-0.10521F, -0.0071049F, 0.17707F, -0.053810F},  // kPitchRangeSemitones
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
-  {0.059875F, 0.060698F, 0.10105F, 0.069128F},  // kSpectralTiltDb
+  {0.060075F, 0.060543F, 0.10001F, 0.069500F},  // kSpectralTiltDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
@@ -96,34 +96,34 @@ inline constexpr Head kKnownVoice = {
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
-  {0.94758F, 1.3738F, 1.3717F, 1.4365F},  // kPitchOctaves
-  {1.3700F, 0.87399F, 2.4997F, 1.9967F},  // kPitchFloorOctaves
-  {0.85726F, 1.5715F, 0.32109F, 0.068917F},  // kPitchPeakOctaves
-  {0.036284F, 0.029941F, 0.043282F, 0.048822F},  // kPitchSpeed
-  {3.8952F, 6.2198F, 11.087F, 7.2398F},  // kPitchWobble
-  {-0.044006F, 0.060016F, 0.013954F, -0.018816F},  // kPitchFall
-  {0.062652F, 0.16453F, 0.13715F, -0.037386F},  // kPitchAccent
-  {0.11249F, 0.12826F, 0.095692F, 0.0057219F},  // kFundamentalDb
-  {0.035451F, 0.077256F, 0.10645F, 0.057590F},  // kHarmonicGapDb
-  {0.023857F, 0.10763F, 0.10117F, 0.044137F},  // kLevelSpreadDb
-  {0.60013F, 0.051288F, 1.0824F, 0.24909F},  // kLevelSpeedDb
-  {0.13269F, 0.12376F, 0.091112F, 0.12554F},  // kLevelFallDb
-  {0.53444F, 0.30986F, 0.62080F, -0.048892F},  // kSpectralChangeDb
-  {0.024616F, 0.013430F, 0.031541F, 0.061863F},  // kTiltSpreadDb
+  {0.95379F, 1.3684F, 1.3582F, 1.4245F},  // kPitchOctaves
+  {1.3527F, 0.85806F, 2.5264F, 1.9910F},  // kPitchFloorOctaves
+  {0.84283F, 1.5536F, 0.30300F, 0.052368F},  // kPitchPeakOctaves
+  {0.037542F, 0.032721F, 0.044228F, 0.051278F},  // kPitchSpeed
+  {4.0548F, 6.5332F, 11.246F, 7.1984F},  // kPitchWobble
+  {-0.044099F, 0.058560F, 0.014046F, -0.018440F},  // kPitchFall
+  {0.038676F, 0.13362F, 0.11722F, -0.049919F},  // kPitchAccent
+  {0.11545F, 0.13055F, 0.099099F, 0.0052404F},  // kFundamentalDb
+  {0.033876F, 0.076207F, 0.10592F, 0.058210F},  // kHarmonicGapDb
+  {0.0080722F, 0.077902F, 0.094417F, 0.035183F},  // kLevelSpreadDb
+  {0.61192F, 0.13970F, 1.1140F, 0.26092F},  // kLevelSpeedDb
+  {0.12876F, 0.12078F, 0.087833F, 0.12642F},  // kLevelFallDb
+  {0.53805F, 0.29840F, 0.60876F, -0.039326F},  // kSpectralChangeDb
+  {0.027269F, 0.018515F, 0.033385F, 0.063214F},  // kTiltSpreadDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
-  {0.13222F, 0.086634F, -0.021722F, -0.043454F},  // kBand400Db
+  {0.13222F, 0.088050F, -0.022730F, -0.045547F},  // kBand400Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
-  {0.049698F, 0.030486F, 0.087069F, -0.0059435F},  // kBand3000Db
+  {0.052796F, 0.034095F, 0.093886F, -0.0048758F},  // kBand3000Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
 }},
 {{
   0.0000F,  // kPitchHz
-  7.3897F,  // kPitchRangeSemitones
+  7.4074F,  // kPitchRangeSemitones
   0.0000F,  // kEnergyDb
   0.0000F,  // kVoicing
-  15.135F,  // kSpectralTiltDb
+  15.128F,  // kSpectralTiltDb
   0.0000F,  // kSyllablesPerSecond
   0.0000F,  // kPauseShare
   0.0000F,  // kSpeechSeconds
@@ -137,34 +137,34 @@ inline constexpr Head kKnownVoice = {
   1.1069F,  // kPitchOctaves
   1.0830F,  // kPitchFloorOctaves
   1.2006F,  // kPitchPeakOctaves
-  24.452F,  // kPitchSpeed
-  0.19106F,  // kPitchWobble
-  9.2749F,  // kPitchFall
-  4.0479F,  // kPitchAccent
-  11.876F,  // kFundamentalDb
-  13.672F,  // kHarmonicGapDb
-  5.9265F,  // kLevelSpreadDb
-  1.1628F,  // kLevelSpeedDb
-  9.6192F,  // kLevelFallDb
-  1.6775F,  // kSpectralChangeDb
-  23.183F,  // kTiltSpreadDb
+  24.443F,  // kPitchSpeed
+  0.19023F,  // kPitchWobble
+  9.3991F,  // kPitchFall
+  4.0567F,  // kPitchAccent
+  11.778F,  // kFundamentalDb
+  13.624F,  // kHarmonicGapDb
+  5.9430F,  // kLevelSpreadDb
+  1.1793F,  // kLevelSpeedDb
+  9.6696F,  // kLevelFallDb
+  1.6906F,  // kSpectralChangeDb
+  22.834F,  // kTiltSpreadDb
   0.0000F,  // kConsonantsDb
-  11.830F,  // kBand400Db
+  11.875F,  // kBand400Db
   0.0000F,  // kBand800Db
   0.0000F,  // kBand1300Db
   0.0000F,  // kBand2000Db
-  13.798F,  // kBand3000Db
+  13.764F,  // kBand3000Db
   0.0000F,  // kBand4000Db
 }},
 };
 inline constexpr Head kStranger = {
-{-5.0024F, -4.8203F, -5.2143F, -5.6686F},
+{-4.9653F, -4.8270F, -5.1889F, -5.6455F},
 {{
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {-0.026881F, 0.078222F, -0.065067F, -0.10051F},  // kPitchRangeSemitones
+  {-0.017010F, 0.088359F, -0.073619F, -0.098577F},  // kPitchRangeSemitones
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
-  {0.043809F, 0.050180F, -0.032690F, 0.016424F},  // kSpectralTiltDb
+  {0.044872F, 0.054049F, -0.032706F, 0.019606F},  // kSpectralTiltDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
@@ -175,34 +175,34 @@ inline constexpr Head kStranger = {
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
-  {0.39423F, 0.32446F, 0.073880F, 0.30520F},  // kPitchOctaves
-  {0.36238F, 0.14988F, 0.14487F, 0.42117F},  // kPitchFloorOctaves
-  {0.32303F, 0.47746F, 0.10788F, 0.28448F},  // kPitchPeakOctaves
-  {0.068651F, 0.058916F, -0.036606F, 0.040637F},  // kPitchSpeed
-  {6.1739F, 6.4484F, 2.5721F, 9.9822F},  // kPitchWobble
-  {-0.088333F, -0.080407F, -0.052660F, -0.052255F},  // kPitchFall
-  {0.10006F, -0.16060F, -0.11738F, 0.030572F},  // kPitchAccent
-  {-0.057360F, -0.022142F, -0.045356F, -0.013483F},  // kFundamentalDb
-  {0.0027374F, 0.038404F, 0.098822F, 0.050616F},  // kHarmonicGapDb
-  {0.047927F, 0.041965F, 0.0080197F, -0.0058839F},  // kLevelSpreadDb
-  {-0.80298F, -0.51310F, 0.0042532F, -0.30746F},  // kLevelSpeedDb
-  {-0.14459F, -0.057057F, -0.022721F, -0.17124F},  // kLevelFallDb
-  {0.61741F, 0.31320F, -0.31498F, 0.59076F},  // kSpectralChangeDb
-  {-0.019454F, -0.028569F, -0.039483F, -0.027867F},  // kTiltSpreadDb
+  {0.38689F, 0.28785F, 0.074533F, 0.30569F},  // kPitchOctaves
+  {0.36398F, 0.13900F, 0.15541F, 0.42229F},  // kPitchFloorOctaves
+  {0.34062F, 0.49009F, 0.093672F, 0.28805F},  // kPitchPeakOctaves
+  {0.066594F, 0.059675F, -0.038374F, 0.038639F},  // kPitchSpeed
+  {6.2199F, 6.2825F, 2.3909F, 9.9180F},  // kPitchWobble
+  {-0.063945F, -0.051743F, -0.043600F, -0.040901F},  // kPitchFall
+  {0.069252F, -0.20323F, -0.10473F, 0.023089F},  // kPitchAccent
+  {-0.064343F, -0.023808F, -0.045652F, -0.011459F},  // kFundamentalDb
+  {0.0043226F, 0.045184F, 0.096498F, 0.051683F},  // kHarmonicGapDb
+  {0.068786F, 0.052146F, 0.018818F, 0.0071608F},  // kLevelSpreadDb
+  {-0.78520F, -0.51603F, -0.0078814F, -0.29985F},  // kLevelSpeedDb
+  {-0.14474F, -0.054925F, -0.019540F, -0.16190F},  // kLevelFallDb
+  {0.60292F, 0.31844F, -0.26106F, 0.58892F},  // kSpectralChangeDb
+  {-0.014861F, -0.025992F, -0.037448F, -0.025558F},  // kTiltSpreadDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
-  {-0.11375F, -0.067972F, 0.072359F, 0.029370F},  // kBand400Db
+  {-0.11131F, -0.072784F, 0.078423F, 0.039106F},  // kBand400Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
-  {-0.0066516F, 0.0018991F, 0.0078554F, -0.012239F},  // kBand3000Db
+  {-0.0030732F, 0.0026556F, 0.0044030F, -0.011485F},  // kBand3000Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
 }},
 {{
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {-0.011587F, 0.038367F, 0.14267F, 0.0070407F},  // kPitchRangeSemitones
+  {-0.014674F, 0.031809F, 0.14384F, 0.0013910F},  // kPitchRangeSemitones
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
-  {0.0031312F, 0.0085256F, 0.042235F, 0.018510F},  // kSpectralTiltDb
+  {0.0037494F, 0.0092477F, 0.042401F, 0.015651F},  // kSpectralTiltDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
@@ -213,34 +213,34 @@ inline constexpr Head kStranger = {
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
-  {-0.12250F, 0.029126F, -0.068073F, -0.092634F},  // kPitchOctaves
-  {-0.10894F, -0.22406F, 0.064399F, -0.036954F},  // kPitchFloorOctaves
-  {-0.0078503F, 0.17470F, -0.014231F, -0.10786F},  // kPitchPeakOctaves
-  {0.036278F, 0.023632F, 0.023451F, 0.029303F},  // kPitchSpeed
-  {3.3258F, 4.8287F, 8.7021F, 4.6804F},  // kPitchWobble
-  {-0.00051858F, 0.051564F, 0.033241F, 0.0043042F},  // kPitchFall
-  {0.012637F, 0.043841F, 0.13500F, 0.0054791F},  // kPitchAccent
-  {-0.0086526F, 0.0074214F, 0.025515F, 0.025712F},  // kFundamentalDb
-  {0.033763F, 0.049352F, 0.033017F, 0.025600F},  // kHarmonicGapDb
-  {0.031337F, 0.040211F, 0.057923F, 0.016700F},  // kLevelSpreadDb
-  {0.12686F, 0.051647F, 0.33858F, 0.11496F},  // kLevelSpeedDb
-  {0.092412F, 0.069594F, 0.064397F, 0.082844F},  // kLevelFallDb
-  {0.36367F, 0.25930F, 0.11194F, 0.067854F},  // kSpectralChangeDb
-  {0.017732F, 0.020431F, 0.030238F, 0.039443F},  // kTiltSpreadDb
+  {-0.10671F, 0.017911F, -0.080349F, -0.097122F},  // kPitchOctaves
+  {-0.11836F, -0.22590F, 0.061708F, -0.035383F},  // kPitchFloorOctaves
+  {-0.020094F, 0.17157F, -0.030890F, -0.15841F},  // kPitchPeakOctaves
+  {0.037398F, 0.027689F, 0.028262F, 0.032531F},  // kPitchSpeed
+  {2.9506F, 4.3026F, 7.8505F, 4.0713F},  // kPitchWobble
+  {-0.00096396F, 0.057809F, 0.040508F, 0.0079216F},  // kPitchFall
+  {0.0093922F, 0.038967F, 0.10532F, -0.0096755F},  // kPitchAccent
+  {-0.0020734F, 0.013932F, 0.024631F, 0.033049F},  // kFundamentalDb
+  {0.028198F, 0.047507F, 0.031481F, 0.021146F},  // kHarmonicGapDb
+  {0.015171F, 0.023303F, 0.058133F, 0.020538F},  // kLevelSpreadDb
+  {0.16730F, 0.11432F, 0.38380F, 0.16871F},  // kLevelSpeedDb
+  {0.099757F, 0.071160F, 0.066401F, 0.092972F},  // kLevelFallDb
+  {0.32310F, 0.25275F, 0.069708F, 0.047455F},  // kSpectralChangeDb
+  {0.017113F, 0.020974F, 0.028886F, 0.039613F},  // kTiltSpreadDb
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
-  {0.078870F, 0.030262F, 0.013546F, -0.022801F},  // kBand400Db
+  {0.076523F, 0.032600F, 0.012682F, -0.021505F},  // kBand400Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
-  {-0.025692F, -0.023064F, 0.025333F, 0.0037014F},  // kBand3000Db
+  {-0.028469F, -0.029388F, 0.024194F, 0.0014281F},  // kBand3000Db
   {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
 }},
 {{
   0.0000F,  // kPitchHz
-  9.1879F,  // kPitchRangeSemitones
+  9.1688F,  // kPitchRangeSemitones
   0.0000F,  // kEnergyDb
   0.0000F,  // kVoicing
-  19.736F,  // kSpectralTiltDb
+  19.464F,  // kSpectralTiltDb
   0.0000F,  // kSyllablesPerSecond
   0.0000F,  // kPauseShare
   0.0000F,  // kSpeechSeconds
@@ -251,26 +251,26 @@ inline constexpr Head kStranger = {
   0.0000F,  // kSyllables
   0.0000F,  // kClarityDb
   0.0000F,  // kPeriodicity
-  1.7431F,  // kPitchOctaves
-  1.7254F,  // kPitchFloorOctaves
-  1.8077F,  // kPitchPeakOctaves
-  29.650F,  // kPitchSpeed
-  0.21816F,  // kPitchWobble
-  11.120F,  // kPitchFall
-  5.4203F,  // kPitchAccent
-  17.137F,  // kFundamentalDb
-  17.115F,  // kHarmonicGapDb
-  7.8007F,  // kLevelSpreadDb
-  1.5374F,  // kLevelSpeedDb
-  10.967F,  // kLevelFallDb
-  2.0620F,  // kSpectralChangeDb
-  29.357F,  // kTiltSpreadDb
+  1.7433F,  // kPitchOctaves
+  1.7189F,  // kPitchFloorOctaves
+  1.8107F,  // kPitchPeakOctaves
+  29.851F,  // kPitchSpeed
+  0.21740F,  // kPitchWobble
+  11.249F,  // kPitchFall
+  5.4040F,  // kPitchAccent
+  17.065F,  // kFundamentalDb
+  16.949F,  // kHarmonicGapDb
+  7.5550F,  // kLevelSpreadDb
+  1.5249F,  // kLevelSpeedDb
+  10.991F,  // kLevelFallDb
+  2.0859F,  // kSpectralChangeDb
+  29.361F,  // kTiltSpreadDb
   0.0000F,  // kConsonantsDb
-  14.215F,  // kBand400Db
+  14.189F,  // kBand400Db
   0.0000F,  // kBand800Db
   0.0000F,  // kBand1300Db
   0.0000F,  // kBand2000Db
-  19.451F,  // kBand3000Db
+  19.190F,  // kBand3000Db
   0.0000F,  // kBand4000Db
 }},
 };
