@@ -11,6 +11,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "models/models.h"
@@ -45,6 +46,8 @@ constexpr float kTellingBonus = 0.2F;
 // People tell of a day for a while after it.
 constexpr int kToldWithinDays = 7;
 constexpr float kRerankWeight = 0.1F;
+// More than all the rest together, so that a turn's own words find it first.
+constexpr float kVerbatimBonus = 12;
 
 constexpr auto kFirstPerson =
     std::to_array<std::string_view>({"I ", "I'", " my ", "My ", " we ", "We ", " our "});
@@ -220,6 +223,7 @@ class TextSearch {
   float Bonus(Row row) const {
     const Entry& entry = scope_.entry(row);
     float bonus = absl::c_linear_search(people_, entry.voice) ? kSpeakerBonus : 0;
+    if (absl::EqualsIgnoreCase(entry.text, query_)) bonus += kVerbatimBonus;
     if (const auto session = sessions_.find(entry.session); session != sessions_.end()) {
       bonus += kSessionWeight * session->second / best_session_;
     }

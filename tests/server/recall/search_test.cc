@@ -28,6 +28,14 @@ std::vector<std::string> Texts(const absl::StatusOr<v1::SearchResponse>& respons
   return texts;
 }
 
+TEST(SearchTest, ATurnsOwnWordsFindItAheadOfThePersonAndDayThatItNames) {
+  History history;
+  history.Add({{"2026-01-05T09:00", "Ada", "Dov borrowed the harp on the first of March."},
+               {"2026-03-01T09:00", "Dov", "I borrowed a harp today."}});
+  EXPECT_EQ(Texts(history.Search("text: 'dov borrowed the harp on the first of March.'")).at(0),
+            "Dov borrowed the harp on the first of March.");
+}
+
 TEST(SearchTest, AFilterComesBeforeRanking) {
   History history;
   std::vector<Turn> turns;
