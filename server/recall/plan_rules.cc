@@ -127,8 +127,8 @@ class PlanChecker {
 }  // namespace
 
 absl::Status CheckText(std::string_view field, std::string_view text) {
-  return Require(text.size() <= kMaxTextBytes, field, " has ", text.size(), " bytes; the most is ",
-                 kMaxTextBytes);
+  return Require(text.size() <= kMaxQueryBytes, field, " has ", text.size(), " bytes; the most is ",
+                 kMaxQueryBytes);
 }
 
 absl::Status CheckDeliveryVisible(const Visibility& visibility) {

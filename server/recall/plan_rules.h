@@ -12,7 +12,7 @@
 namespace earwitness {
 
 // The limits that plan.proto and recall.proto state.
-inline constexpr size_t kMaxTextBytes = 1000;
+inline constexpr size_t kMaxQueryBytes = 1000;
 inline constexpr int kMaxListItems = 32;
 inline constexpr int kMaxSelections = 16;
 inline constexpr int kMaxPlanDepth = 4;
