@@ -7,18 +7,6 @@
 #include "server/speakers/people.h"
 
 namespace earwitness {
-namespace {
-
-constexpr size_t kMostTextBytes = 16384;
-constexpr int kMostLabels = 32;
-
-}  // namespace
-
-absl::Status CheckLength(std::string_view field, std::string_view text, size_t most_bytes) {
-  if (text.size() <= most_bytes) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat(field, " has ", text.size(), " bytes; the limit is ", most_bytes));
-}
 
 absl::StatusOr<absl::Time> CheckTime(std::string_view field,
                                      const google::protobuf::Timestamp& time) {
@@ -28,9 +16,9 @@ absl::StatusOr<absl::Time> CheckTime(std::string_view field,
 
 absl::Status CheckRecord(const v1::Record& record) {
   for (const auto* labels : {&record.delivery(), &record.sounds()}) {
-    if (labels->size() > kMostLabels) {
+    if (labels->size() > kMaxLabels) {
       return absl::InvalidArgumentError(
-          absl::StrCat("a record has at most ", kMostLabels, " labels of each kind"));
+          absl::StrCat("a record has at most ", kMaxLabels, " labels of each kind"));
     }
     for (const v1::Label& label : *labels) {
       if (label.label().empty()) return absl::InvalidArgumentError("a label is empty");
@@ -38,7 +26,7 @@ absl::Status CheckRecord(const v1::Record& record) {
     }
   }
   if (!v1::Role_IsValid(record.role())) return absl::InvalidArgumentError("role is not a Role");
-  return CheckLength("text", record.text(), kMostTextBytes);
+  return CheckLength("text", record.text(), kMaxTextBytes);
 }
 
 absl::StatusOr<Row> RequireRecord(const RecordReader& reader, std::string_view id) {

@@ -1,18 +1,17 @@
 #ifndef EARWITNESS_SERVER_CONTROL_CHECKS_H_
 #define EARWITNESS_SERVER_CONTROL_CHECKS_H_
 
-#include <cstddef>
 #include <string_view>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "base/record_limits.h"
 #include "earwitness/v1/record.pb.h"
 #include "server/speakers/record_reader.h"
 
 namespace earwitness {
 
-// Each names `field` in its INVALID_ARGUMENT.
-absl::Status CheckLength(std::string_view field, std::string_view text, size_t most_bytes);
+// Names `field` in its INVALID_ARGUMENT.
 absl::StatusOr<absl::Time> CheckTime(std::string_view field,
                                      const google::protobuf::Timestamp& time);
 

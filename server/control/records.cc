@@ -6,11 +6,11 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "base/paging.h"
 #include "base/proto_time.h"
 #include "base/status_macros.h"
 #include "models/text_encoder.h"
 #include "server/control/checks.h"
-#include "server/control/paging.h"
 #include "server/recall/recall.h"
 #include "storage/embedding.h"
 

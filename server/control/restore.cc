@@ -15,7 +15,6 @@ namespace earwitness {
 namespace {
 
 constexpr size_t kMostDimensions = 4096;
-constexpr size_t kMostIdBytes = 512;
 constexpr int kMostExamples = 256;
 constexpr absl::Duration kOldest = absl::Hours(50 * 365 * 24);
 
@@ -34,7 +33,7 @@ absl::Status Read(const v1::Embedding& given, stored::Embedding* embedding) {
     return absl::InvalidArgumentError("an embedding needs a model id, values and a finite scale");
   }
   RETURN_IF_ERROR(CheckLength("an embedding", given.int8_values(), kMostDimensions));
-  RETURN_IF_ERROR(CheckLength("a model id", given.model_id(), kMostIdBytes));
+  RETURN_IF_ERROR(CheckLength("a model id", given.model_id()));
   embedding->set_model_id(given.model_id());
   embedding->set_encoding(stored::Embedding::ENCODING_INT8);
   embedding->set_data(given.int8_values());
@@ -199,7 +198,7 @@ class Restorer {
     ASSIGN_OR_RETURN(const uint64_t id, ReadId(item.id()));
     ASSIGN_OR_RETURN(const int64_t start, ReadTime("start_time", item.range().start_time()));
     ASSIGN_OR_RETURN(const int64_t end, ReadTime("end_time", item.range().end_time()));
-    RETURN_IF_ERROR(CheckLength("device", item.device(), kMostIdBytes));
+    RETURN_IF_ERROR(CheckLength("device", item.device()));
     ASSIGN_OR_RETURN(const bool skip, Skips(id));
     if (skip || view_->listening().contains(id)) return absl::OkStatus();
     stored::Listening& span = *change_.add_put_listening();
@@ -213,9 +212,9 @@ class Restorer {
   absl::Status AddRecord(const v1::ExportedRecord& item) {
     const v1::Record& given = item.record();
     RETURN_IF_ERROR(CheckRecord(given));
-    RETURN_IF_ERROR(CheckLength("external_id", given.external_id(), kMostIdBytes));
-    RETURN_IF_ERROR(CheckLength("session", given.session(), kMostIdBytes));
-    RETURN_IF_ERROR(CheckLength("device", given.device(), kMostIdBytes));
+    RETURN_IF_ERROR(CheckLength("external_id", given.external_id()));
+    RETURN_IF_ERROR(CheckLength("session", given.session()));
+    RETURN_IF_ERROR(CheckLength("device", given.device()));
     ASSIGN_OR_RETURN(const RecordId id, ReadId(given.id()));
     ASSIGN_OR_RETURN(const int64_t captured, ReadTime("capture_time", given.capture_time()));
     absl::Time received = store_.Now();

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "base/paging.h"
 #include "base/proto_time.h"
 #include "base/status_macros.h"
 #include "server/control/checks.h"
-#include "server/control/paging.h"
 #include "server/control/retention.h"
 #include "server/speakers/people.h"
 

@@ -20,11 +20,6 @@ absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
-absl::Status CheckSize(std::string_view field, std::string_view value, size_t limit = kMaxIdBytes) {
-  if (value.size() <= limit) return absl::OkStatus();
-  return Invalid(field, " has ", value.size(), " bytes; the limit is ", limit);
-}
-
 absl::Status CheckTime(std::string_view field, const google::protobuf::Timestamp& time) {
   const absl::civil_year_t year = absl::ToCivilYear(FromProto(time), absl::UTCTimeZone()).year();
   if (year >= 1 && year < 9000 && time.nanos() >= 0 && time.nanos() < kNanosInSecond) {
@@ -55,8 +50,8 @@ absl::Status CheckLabels(std::string_view field,
 }
 
 absl::Status CheckTranscript(const v1::Transcript& transcript) {
-  RETURN_IF_ERROR(CheckSize("text", transcript.text(), kMaxTextBytes));
-  RETURN_IF_ERROR(CheckSize("external_id", transcript.external_id()));
+  RETURN_IF_ERROR(CheckLength("text", transcript.text(), kMaxTextBytes));
+  RETURN_IF_ERROR(CheckLength("external_id", transcript.external_id()));
   RETURN_IF_ERROR(CheckSpeaker(transcript.speaker()));
   RETURN_IF_ERROR(CheckOffset("start_offset", transcript.start_offset()));
   RETURN_IF_ERROR(CheckOffset("end_offset", transcript.end_offset()));
@@ -82,11 +77,11 @@ absl::Status At(std::string_view where, const absl::Status& status) {
 }
 
 absl::Status CheckTurn(const v1::Turn& turn) {
-  RETURN_IF_ERROR(CheckSize("id", turn.id()));
-  RETURN_IF_ERROR(CheckSize("session", turn.session()));
-  RETURN_IF_ERROR(CheckSize("device", turn.device()));
-  RETURN_IF_ERROR(CheckSize("source_digest", turn.source_digest()));
-  RETURN_IF_ERROR(CheckSize("text", turn.text(), kMaxTextBytes));
+  RETURN_IF_ERROR(CheckLength("id", turn.id()));
+  RETURN_IF_ERROR(CheckLength("session", turn.session()));
+  RETURN_IF_ERROR(CheckLength("device", turn.device()));
+  RETURN_IF_ERROR(CheckLength("source_digest", turn.source_digest()));
+  RETURN_IF_ERROR(CheckLength("text", turn.text(), kMaxTextBytes));
   RETURN_IF_ERROR(CheckTime("capture_time", turn.capture_time()));
   RETURN_IF_ERROR(CheckSpeaker(turn.speaker()));
   RETURN_IF_ERROR(CheckLabels("delivery", turn.delivery()));
@@ -103,10 +98,10 @@ absl::Status CheckTurn(const v1::Turn& turn) {
 }
 
 absl::Status CheckStart(const v1::ListenStart& start) {
-  RETURN_IF_ERROR(CheckSize("stream_id", start.stream_id()));
-  RETURN_IF_ERROR(CheckSize("session", start.session()));
-  RETURN_IF_ERROR(CheckSize("device", start.device()));
-  RETURN_IF_ERROR(CheckSize("source_digest", start.source_digest()));
+  RETURN_IF_ERROR(CheckLength("stream_id", start.stream_id()));
+  RETURN_IF_ERROR(CheckLength("session", start.session()));
+  RETURN_IF_ERROR(CheckLength("device", start.device()));
+  RETURN_IF_ERROR(CheckLength("source_digest", start.source_digest()));
   RETURN_IF_ERROR(CheckTime("start_time", start.start_time()));
   return CheckOffset("offset", start.offset());
 }
@@ -118,7 +113,7 @@ absl::Status CheckEvent(const v1::ListenRequest& request) {
     case v1::ListenRequest::kTranscript:
       return At("transcript", CheckTranscript(request.transcript()));
     case v1::ListenRequest::kEndOfTurn:
-      return CheckSize("end_of_turn.id", request.end_of_turn().id());
+      return CheckLength("end_of_turn.id", request.end_of_turn().id());
     case v1::ListenRequest::kPlayback:
       if (request.playback().role() != v1::ROLE_ASSISTANT &&
           request.playback().role() != v1::ROLE_MEDIA) {

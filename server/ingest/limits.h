@@ -7,15 +7,11 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "base/record_limits.h"
 #include "earwitness/v1/listen.pb.h"
 
 namespace earwitness {
 
-inline constexpr size_t kMaxTextBytes = 16384;
-// Of a turn's, stream's or mark's id, a session, a device and a digest.
-inline constexpr size_t kMaxIdBytes = 256;
-// Of each kind, on one turn.
-inline constexpr int kMaxLabels = 16;
 inline constexpr int kMaxTurnsInCall = 10000;
 inline constexpr absl::Duration kMaxTurnAudio = absl::Hours(1);
 // One supplied text makes one record, whose audio is held in memory.

@@ -7,10 +7,10 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "base/paging.h"
 #include "base/proto_time.h"
 #include "base/status_macros.h"
 #include "server/control/checks.h"
-#include "server/control/paging.h"
 
 namespace earwitness {
 namespace {

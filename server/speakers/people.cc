@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "base/paging.h"
 #include "base/proto_time.h"
 #include "base/status_macros.h"
 #include "server/speakers/profiles.h"
@@ -16,9 +17,6 @@
 
 namespace earwitness {
 namespace {
-
-constexpr int kDefaultPageSize = 100;
-constexpr int kMaxPageSize = 1000;
 
 std::string Quoted(std::string_view text) {
   return absl::StrCat("\"", absl::Utf8SafeCEscape(text), "\"");
@@ -202,15 +200,9 @@ absl::StatusOr<v1::ListSpeakersResponse> ListSpeakers(Store& store,
                                                       const v1::ListSpeakersRequest& request,
                                                       const Visibility& visibility,
                                                       std::string_view voice_model_id) {
-  if (request.page_size() < 0) {
-    return absl::InvalidArgumentError("page_size is negative; give 0 for the default");
-  }
+  ASSIGN_OR_RETURN(const int page_size, PageSize(request.page_size()));
   const VoiceId after = ParseId(request.page_token());
-  if (after == 0 && !request.page_token().empty()) {
-    return absl::InvalidArgumentError("page_token is not one that this call returned");
-  }
-  const int page_size =
-      request.page_size() == 0 ? kDefaultPageSize : std::min(request.page_size(), kMaxPageSize);
+  if (after == 0 && !request.page_token().empty()) return BadPageToken();
   ASSIGN_OR_RETURN(const SpaceView view, store.Read(request.space()));
   v1::ListSpeakersResponse response;
   for (auto it = view->voices().upper_bound(after); it != view->voices().end(); ++it) {

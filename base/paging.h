@@ -1,5 +1,5 @@
-#ifndef EARWITNESS_SERVER_CONTROL_PAGING_H_
-#define EARWITNESS_SERVER_CONTROL_PAGING_H_
+#ifndef EARWITNESS_BASE_PAGING_H_
+#define EARWITNESS_BASE_PAGING_H_
 
 #include <algorithm>
 
@@ -19,4 +19,4 @@ inline absl::Status BadPageToken() {
 
 }  // namespace earwitness
 
-#endif  // EARWITNESS_SERVER_CONTROL_PAGING_H_
+#endif  // EARWITNESS_BASE_PAGING_H_
