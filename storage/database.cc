@@ -14,6 +14,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "storage/disk_reserve.h"
 #include "storage/keys.h"
 
 namespace earwitness {
@@ -21,11 +22,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t kWriteBufferBytes = 4 << 20;
+
+absl::Status DiskFull() {
+  return absl::ResourceExhaustedError("the disk is full; free some space, then try again");
+}
+
 absl::Status Convert(const rocksdb::Status& status) {
   if (status.ok()) return absl::OkStatus();
-  if (status.IsNoSpace()) {
-    return absl::ResourceExhaustedError("the disk is full; free some space, then try again");
-  }
+  if (status.IsNoSpace()) return DiskFull();
   if (status.IsCorruption()) {
     return absl::DataLossError(
         absl::StrCat("the store is damaged; restore a backup. ", status.ToString()));
@@ -40,9 +45,9 @@ class SilentLogger : public rocksdb::Logger {
   void Logv(const char* /*format*/, va_list /*arguments*/) override {}
 };
 
-rocksdb::Options HubSizedOptions(rocksdb::Env* env) {
+rocksdb::Options HubSizedOptions(rocksdb::Env& env) {
   rocksdb::Options options;
-  if (env != nullptr) options.env = env;
+  options.env = &env;
   options.create_if_missing = true;
   options.info_log = std::make_shared<SilentLogger>();
   options.stats_dump_period_sec = 0;
@@ -52,7 +57,7 @@ rocksdb::Options HubSizedOptions(rocksdb::Env* env) {
   options.allow_fallocate = false;
   options.max_open_files = 256;
   options.max_file_opening_threads = 1;
-  options.write_buffer_size = 4 << 20;
+  options.write_buffer_size = kWriteBufferBytes;
   options.target_file_size_base = 16 << 20;
   options.max_bytes_for_level_base = 32 << 20;
   options.compaction_readahead_size = 256 << 10;
@@ -128,13 +133,19 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(const fs::path& directo
   RETURN_IF_ERROR(CheckFormat(directory));
   RETURN_IF_ERROR(MakePrivateFolder(directory / "db"));
   fsync(lock);
+  if (env == nullptr) env = rocksdb::Env::Default();
+  auto reserve = std::make_unique<DiskReserve>(*env, directory);
+  rocksdb::Options options = HubSizedOptions(*env);
+  options.avoid_flush_during_recovery = !reserve->HasRoom(kWriteBufferBytes);
+  if (options.avoid_flush_during_recovery) reserve->Spend();
   std::unique_ptr<rocksdb::DB> db;
-  RETURN_IF_ERROR(Convert(rocksdb::DB::Open(HubSizedOptions(env), directory / "db", &db)));
+  RETURN_IF_ERROR(Convert(rocksdb::DB::Open(options, directory / "db", &db)));
   std::move(unlock).Cancel();
-  return std::unique_ptr<Database>(new Database(lock, std::move(db)));
+  return std::unique_ptr<Database>(new Database(lock, std::move(reserve), std::move(db)));
 }
 
-Database::Database(int lock, std::unique_ptr<rocksdb::DB> db) : lock_(lock), db_(std::move(db)) {}
+Database::Database(int lock, std::unique_ptr<DiskReserve> reserve, std::unique_ptr<rocksdb::DB> db)
+    : lock_(lock), reserve_(std::move(reserve)), db_(std::move(db)) {}
 
 Database::~Database() {
   db_.reset();
@@ -174,7 +185,12 @@ absl::Status Database::Scan(
   return Convert(cursor->status());
 }
 
-absl::Status Database::Write(const Batch& batch) {
+absl::Status Database::Write(const Batch& batch, bool forgets) {
+  // A write that met a full disk would leave RocksDB needing more room than the reserve to go on.
+  if (!reserve_->HasRoom(batch.batch_->GetDataSize())) {
+    if (!forgets) return DiskFull();
+    reserve_->Spend();
+  }
   rocksdb::WriteOptions options;
   options.sync = true;
   rocksdb::Status status = db_->Write(options, batch.batch_.get());
@@ -184,6 +200,7 @@ absl::Status Database::Write(const Batch& batch) {
 }
 
 absl::Status Database::Compact(uint64_t space) {
+  if (!reserve_->HasRoom(kWriteBufferBytes)) return DiskFull();
   // Flushing also removes the write-ahead log.
   RETURN_IF_ERROR(Convert(db_->Flush({})));
   const std::string first = SpacePrefix(space);

@@ -23,6 +23,8 @@ class WriteBatch;
 
 namespace earwitness {
 
+class DiskReserve;
+
 // Writes that commit together.
 class Batch {
  public:
@@ -78,17 +80,19 @@ class Database {
     return parsed;
   }
 
-  // Returns once the batch is on disk.
-  absl::Status Write(const Batch& batch);
+  // Returns once the batch is on disk. On a full disk it is RESOURCE_EXHAUSTED, unless it
+  // `forgets`: a little room is kept in reserve for that.
+  absl::Status Write(const Batch& batch, bool forgets = false);
   // Rewrites the files that hold this space, so that none keeps deleted or replaced bytes.
   absl::Status Compact(uint64_t space);
   // Makes `directory` a data folder with the present contents.
   absl::Status CopyTo(const std::filesystem::path& directory);
 
  private:
-  Database(int lock, std::unique_ptr<rocksdb::DB> db);
+  Database(int lock, std::unique_ptr<DiskReserve> reserve, std::unique_ptr<rocksdb::DB> db);
 
   const int lock_;
+  const std::unique_ptr<DiskReserve> reserve_;
   std::unique_ptr<rocksdb::DB> db_;
   // Shared by each scan, which keeps old files alive for as long as it runs.
   mutable absl::Mutex scans_;

@@ -41,7 +41,14 @@ class FaultyDisk : public rocksdb::FileSystemWrapper {
   }
   IOStatus DeleteFile(const std::string& name, const IOOptions& options,
                       IODebugContext* debug) override {
+    std::error_code missing;
+    if (const uintmax_t size = fs::file_size(name, missing); !missing) free_bytes_ += size;
     return Attempt([&] { return target()->DeleteFile(name, options, debug); });
+  }
+  IOStatus GetFreeSpace(const std::string& /*path*/, const IOOptions& /*options*/, uint64_t* bytes,
+                        IODebugContext* /*debug*/) override {
+    *bytes = fills_unseen_ ? kPlenty : free_bytes_.load();
+    return IOStatus::OK();
   }
   IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& options,
                       IODebugContext* debug) override {
@@ -56,9 +63,16 @@ class FaultyDisk : public rocksdb::FileSystemWrapper {
     }
     operations_left_ = INT_MAX;
   }
-  void SetFull(bool full) { full_ = full; }
+  // `unseen`: it fills between the look at its free space and the write.
+  void Fill(bool unseen) {
+    free_bytes_ = 0;
+    fills_unseen_ = unseen;
+  }
+  void Free() { free_bytes_ = kPlenty; }
 
  private:
+  static constexpr uint64_t kPlenty = uint64_t{1} << 40;
+
   class File : public rocksdb::FSWritableFileOwnerWrapper {
    public:
     File(FaultyDisk& disk, std::string name, std::unique_ptr<FSWritableFile> file)
@@ -66,7 +80,8 @@ class FaultyDisk : public rocksdb::FileSystemWrapper {
 
     IOStatus Append(const rocksdb::Slice& data, const IOOptions& options,
                     IODebugContext* debug) override {
-      if (disk_.full_) return IOStatus::NoSpace();
+      if (disk_.free_bytes_ < data.size()) return IOStatus::NoSpace();
+      disk_.free_bytes_ -= data.size();
       return disk_.Attempt([&] { return target()->Append(data, options, debug); });
     }
     IOStatus Append(const rocksdb::Slice& data, const IOOptions& options,
@@ -96,7 +111,8 @@ class FaultyDisk : public rocksdb::FileSystemWrapper {
   std::mutex mutex_;
   std::map<std::string, uint64_t> synced_;
   std::atomic<int> operations_left_ = INT_MAX;
-  std::atomic<bool> full_ = false;
+  std::atomic<uint64_t> free_bytes_ = kPlenty;
+  std::atomic<bool> fills_unseen_ = false;
 };
 
 // Step n of an endless workload adds turn n under a fresh id, and every third step forgets the turn
@@ -222,16 +238,36 @@ TEST_F(DurabilityTest, PowerCutsLoseNothingThatWasAcknowledged) {
 TEST_F(DurabilityTest, AFullDiskGivesAClearErrorAndTheStoreGoesOnAfterIt) {
   UseFaultyDisk();
   ASSERT_OK(Step(*store_, *space_, 1));
-  disk_->SetFull(true);
+  disk_->Fill(/*unseen=*/true);
   EXPECT_THAT(Step(*store_, *space_, 2),
               FailsWith(absl::StatusCode::kResourceExhausted, "disk is full"));
   ExpectWhole(1);
-  disk_->SetFull(false);
+  disk_->Free();
   // RocksDB may be in the middle of a recovery of its own.
   for (int i = 0; i < 600 && !Step(*store_, *space_, 2).ok(); ++i)
     absl::SleepFor(absl::Milliseconds(100));
   Reopen();
   ExpectWhole(2);
+}
+
+TEST_F(DurabilityTest, AFullDiskStillReadsForgetsAndRestarts) {
+  UseFaultyDisk();
+  Write(Turn(1, "text: 'one'") + Turn(2, "text: 'two'") + Turn(3, "text: 'three'") +
+        Turn(4, "text: 'four'"));
+  const auto full = FailsWith(absl::StatusCode::kResourceExhausted, "disk is full");
+  disk_->Fill(/*unseen=*/false);
+  EXPECT_THAT(Step(*store_, *space_, 5), full);
+  Write("forget_records: 1");
+  EXPECT_THAT(store_->Purge(), full);
+  Reopen();
+  Write("forget_records: 2");
+  EXPECT_THAT(Texts(), ElementsAre("three", "four"));
+
+  disk_->Free();
+  EXPECT_OK(store_->Purge());
+  disk_->Fill(/*unseen=*/false);
+  Write("forget_records: 3");
+  EXPECT_THAT(Texts(), ElementsAre("four"));
 }
 
 TEST_F(DurabilityTest, ATornLogTailLosesNothingBeforeIt) {
