@@ -1,6 +1,7 @@
 #include "models/models.h"
 
 #include <cstdlib>
+#include <future>
 #include <system_error>
 
 #include "base/status_macros.h"
@@ -13,27 +14,44 @@ absl::StatusOr<std::unique_ptr<Models>> Models::Load(const std::filesystem::path
                                                      const Options& options) {
   using enum ModelRole;
   ASSIGN_OR_RETURN(const Pack pack, Pack::Open(dir));
-  for (const ModelRole role : {kVoiceDetector, kRecognizer, kSpeakerChange, kVoiceEncoder,
-                               kSoundTagger, kTextEncoder, kReranker, kReader}) {
-    RETURN_IF_ERROR(pack.Verify(role));
-  }
   std::unique_ptr<Models> models(new Models);
   models->pack_name_ = pack.name();
   models->notice_ = pack.notice();
-  ASSIGN_OR_RETURN(models->voice_detector_, VoiceDetector::Load(pack));
-  ASSIGN_OR_RETURN(models->recognizer_, LoadTransformerRecognizer(pack, kRecognizer));
-  ASSIGN_OR_RETURN(models->speaker_change_, SpeakerChange::Load(pack));
-  ASSIGN_OR_RETURN(models->voice_encoder_, VoiceEncoder::Load(pack));
-  ASSIGN_OR_RETURN(models->sound_tagger_, SoundTagger::Load(pack));
-  ASSIGN_OR_RETURN(models->text_encoder_, TextEncoder::Load(pack));
-  ASSIGN_OR_RETURN(models->reranker_, Reranker::Load(pack));
-  ASSIGN_OR_RETURN(models->reader_, Reader::Load(pack));
+  std::future<absl::Status> text =
+      std::async(std::launch::async, [&] { return models->LoadTextModels(pack); });
+  RETURN_IF_ERROR(models->LoadAudioModels(pack));
+  RETURN_IF_ERROR(text.get());
   if (options.second_opinion && pack.Has(kSecondRecognizer)) {
     RETURN_IF_ERROR(pack.Verify(kSecondRecognizer));
     ASSIGN_OR_RETURN(models->second_recognizer_,
                      LoadTransformerRecognizer(pack, kSecondRecognizer));
   }
   return models;
+}
+
+absl::Status Models::LoadAudioModels(const Pack& pack) {
+  using enum ModelRole;
+  for (const ModelRole role :
+       {kVoiceDetector, kRecognizer, kSpeakerChange, kVoiceEncoder, kSoundTagger}) {
+    RETURN_IF_ERROR(pack.Verify(role));
+  }
+  ASSIGN_OR_RETURN(voice_detector_, VoiceDetector::Load(pack));
+  ASSIGN_OR_RETURN(recognizer_, LoadTransformerRecognizer(pack, kRecognizer));
+  ASSIGN_OR_RETURN(speaker_change_, SpeakerChange::Load(pack));
+  ASSIGN_OR_RETURN(voice_encoder_, VoiceEncoder::Load(pack));
+  ASSIGN_OR_RETURN(sound_tagger_, SoundTagger::Load(pack));
+  return absl::OkStatus();
+}
+
+absl::Status Models::LoadTextModels(const Pack& pack) {
+  using enum ModelRole;
+  for (const ModelRole role : {kTextEncoder, kReranker, kReader}) {
+    RETURN_IF_ERROR(pack.Verify(role));
+  }
+  ASSIGN_OR_RETURN(text_encoder_, TextEncoder::Load(pack));
+  ASSIGN_OR_RETURN(reranker_, Reranker::Load(pack));
+  ASSIGN_OR_RETURN(reader_, Reader::Load(pack));
+  return absl::OkStatus();
 }
 
 std::filesystem::path DefaultModelsDir() {

@@ -50,6 +50,9 @@ class Models {
  private:
   Models() = default;
 
+  absl::Status LoadAudioModels(const Pack& pack);
+  absl::Status LoadTextModels(const Pack& pack);
+
   std::string pack_name_;
   std::string notice_;
   std::unique_ptr<VoiceDetector> voice_detector_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <thread>
 
 #include "absl/base/call_once.h"
 #include "absl/base/no_destructor.h"
@@ -25,9 +26,10 @@ Ort::Env& Environment() {
   return *environment;
 }
 
-Ort::SessionOptions SessionOptions() {
+Ort::SessionOptions SessionOptions(int threads) {
   Ort::SessionOptions options;
-  options.SetIntraOpNumThreads(1).SetInterOpNumThreads(1);
+  options.SetIntraOpNumThreads(threads).SetInterOpNumThreads(1);
+  options.AddConfigEntry("session.intra_op.allow_spinning", "0");
   // An arena would keep, for good, what the longest input ever needed, once for each network.
   options.DisableCpuMemArena();
   // Patterns are kept for each input shape, and almost every utterance has a new one.
@@ -86,7 +88,7 @@ struct Network::Session {
     absl::call_once(once, [this] {
       try {
         const Ort::Env& environment = Environment();
-        runtime = Ort::Session(environment, path.c_str(), SessionOptions());
+        runtime = Ort::Session(environment, path.c_str(), SessionOptions(threads));
         input_names = runtime.GetInputNames();
         output_names = runtime.GetOutputNames();
       } catch (const Ort::Exception& failure) {
@@ -101,6 +103,7 @@ struct Network::Session {
 
   std::filesystem::path path;
   absl::Status if_broken;
+  int threads = 1;
 
   absl::once_flag once;
   absl::Status status;
@@ -120,6 +123,7 @@ absl::StatusOr<std::unique_ptr<Network>> Network::Load(const Pack& pack, ModelRo
   Session& session = *network->session_;
   session.path = pack.Path(role, file);
   session.if_broken = pack.Damaged(session.path, "does not load");
+  if (role == kReader && std::thread::hardware_concurrency() > 1) session.threads = 2;
   if (role != kReader && role != kReranker && role != kSecondRecognizer) {
     RETURN_IF_ERROR(session.Open());
   }

@@ -37,7 +37,8 @@ class Tensor {
 };
 
 // One ONNX graph, and the only code that speaks to ONNX Runtime. Thread-safe. It runs on the
-// calling thread, and keeps no memory from one run to the next.
+// calling thread, and keeps no memory from one run to the next. The reader alone, for which someone
+// is always waiting, has a second thread to help.
 class Network {
  public:
   // The reader, the reranker and the second recogniser are large, and some daemons never use them,

@@ -24,6 +24,7 @@ absl::Status LoadIndex(const Database& database, SpaceIndex& index) {
   RETURN_IF_ERROR(LoadTable(database, prefix(Table::kToken), index.tokens()));
   RETURN_IF_ERROR(database.Scan<stored::Fence>(
       prefix(Table::kFence), [&](const stored::Fence& fence) { index.fences().push_back(fence); }));
+  index.Reserve(index.head().record_count());
   RETURN_IF_ERROR(database.Scan<stored::Record>(
       prefix(Table::kRecord), [&](const stored::Record& record) { index.Add(record); }));
   index.Settle();
@@ -120,7 +121,7 @@ absl::StatusOr<Applied> Space::Commit(const std::shared_ptr<LoadedSpace>& loaded
   // Readers go on through the sync, unless it takes away what their index still lists.
   if (!effects.removes) RETURN_IF_ERROR(store_.database_->Write(effects.batch));
   const absl::MutexLock readers(loaded->mutex);
-  if (effects.removes) RETURN_IF_ERROR(store_.database_->Write(effects.batch));
+  if (effects.removes) RETURN_IF_ERROR(store_.database_->Write(effects.batch, /*forgets=*/true));
   if (!effects.reload) UpdateIndex(change, effects, loaded->index);
   loaded->stale = effects.reload || loaded->index.Sparse();
   deleted_ = change.delete_space();

@@ -88,16 +88,11 @@ Entry SpaceIndex::MakeEntry(const stored::Record& record) {
   Entry entry{
       .id = record.id(),
       .voice = record.voice_id(),
-      .stream_key = record.source().stream_key(),
-      .receive_stamp = record.receive_stamp(),
       .capture_time = absl::FromUnixMicros(record.capture_time_us()),
-      .receive_time = absl::FromUnixMicros(record.receive_time_us()),
       .duration = absl::Microseconds(record.duration_us()),
       .session = Intern(record.session()),
       .device = Intern(record.device()),
       .role = record.role(),
-      .text_confidence = record.text_confidence(),
-      .speaker_confidence = record.speaker_confidence(),
       .prosody_version = static_cast<uint16_t>(record.prosody().version()),
       .has_speech = record.has_speech(),
       .query = record.query(),
@@ -107,9 +102,14 @@ Entry SpaceIndex::MakeEntry(const stored::Record& record) {
       .speaker_supplied = record.speaker_supplied(),
       .delivery_supplied = record.delivery_supplied(),
       .shapes_voice = record.shapes_voice(),
+      .prosody = {record.prosody().measures().begin(), record.prosody().measures().end()},
       .text = record.text(),
       .external_id = record.external_id(),
-      .prosody = {record.prosody().measures().begin(), record.prosody().measures().end()},
+      .stream_key = record.source().stream_key(),
+      .receive_stamp = record.receive_stamp(),
+      .receive_time = absl::FromUnixMicros(record.receive_time_us()),
+      .text_confidence = record.text_confidence(),
+      .speaker_confidence = record.speaker_confidence(),
   };
   for (const int kind : record.not_kept()) entry.not_kept |= 1U << kind;
   for (const std::string& label : record.supplied_delivery()) {
@@ -137,6 +137,12 @@ void SpaceIndex::Tally(const stored::Record& record, const Entry& entry, int sig
   }
   heard.count += sign;
   if (heard.count == 0) heard_.erase(key);
+}
+
+void SpaceIndex::Reserve(size_t records) {
+  // With room to grow, which costs no memory until it is used.
+  entries_.reserve(records + records / 2);
+  by_id_.reserve(records);
 }
 
 void SpaceIndex::Add(const stored::Record& record) {

@@ -36,21 +36,14 @@ struct Entry {
   absl::Time end_time() const { return capture_time + duration; }
   bool kept(stored::Kind kind) const { return (not_kept & (1U << kind)) == 0; }
 
+  // What a scan of every row reads comes first.
   RecordId id = 0;  // 0 for a row whose record was removed or replaced.
   VoiceId voice = 0;
-  uint64_t stream_key = 0;
-  int64_t receive_stamp = 0;
   absl::Time capture_time;
-  absl::Time receive_time;
   absl::Duration duration;
   Symbol session = 0;
   Symbol device = 0;
-  // Its neighbours in its session, by capture time.
-  Row previous = kNoRow;
-  Row next = kNoRow;
   stored::Role role = stored::ROLE_UNSPECIFIED;
-  float text_confidence = 0;
-  float speaker_confidence = 0;
   uint16_t prosody_version = 0;
   uint8_t not_kept = 0;
   bool has_speech : 1 = false;
@@ -61,11 +54,20 @@ struct Entry {
   bool speaker_supplied : 1 = false;
   bool delivery_supplied : 1 = false;
   bool shapes_voice : 1 = false;
+  // Its neighbours in its session, by capture time.
+  Row previous = kNoRow;
+  Row next = kNoRow;
+  std::vector<SoundTag> sounds;
+  std::vector<float> prosody;
+
+  std::vector<Symbol> supplied_delivery;
   std::string text;
   std::string external_id;
-  std::vector<float> prosody;
-  std::vector<Symbol> supplied_delivery;
-  std::vector<SoundTag> sounds;
+  uint64_t stream_key = 0;
+  int64_t receive_stamp = 0;
+  absl::Time receive_time;
+  float text_confidence = 0;
+  float speaker_confidence = 0;
 };
 
 // The sum of the unit voice embeddings of one speaker's `shapes_voice` records, for one model.
@@ -86,6 +88,13 @@ class SpaceIndex {
   // One more than the highest row, and so the size of a `RowMask`.
   size_t row_limit() const { return entries_.size(); }
   const Entry& entry(Row row) const { return entries_[row]; }
+  // Has the processor fetch the first part of an entry that a scan will soon come to. A scan of a
+  // large space otherwise spends most of its time waiting for memory.
+  void Prefetch(Row row) const {
+    __builtin_prefetch(&entries_[row].id);
+    __builtin_prefetch(&entries_[row].next);
+    __builtin_prefetch(&entries_[row].supplied_delivery);
+  }
   // kNoRow for an id that the space does not hold.
   Row Find(RecordId id) const;
   absl::Span<const Row> rows() const { return by_time_; }
@@ -119,6 +128,7 @@ class SpaceIndex {
   bool Sparse() const;
 
   // The writers, for storage alone. `Settle` ends a run of `Add` and `Remove`.
+  void Reserve(size_t records);
   void Add(const stored::Record& record);
   void Remove(const stored::Record& record);
   void Settle();
@@ -139,7 +149,7 @@ class SpaceIndex {
   size_t Reorder(std::vector<Row>& rows) const;
 
   stored::Head head_;
-  std::deque<Entry> entries_;
+  std::vector<Entry> entries_;
   absl::flat_hash_map<RecordId, Row> by_id_;
   std::vector<Row> by_time_;
   absl::flat_hash_map<Symbol, std::vector<Row>> sessions_;

@@ -28,7 +28,15 @@ std::vector<uint8_t> Binarize(const std::string& data) {
   const int size = static_cast<int>(data.size());
   const int sum = std::accumulate(values, values + size, 0);
   std::vector<uint8_t> code(CodeBytes(size));
-  for (int i = 0; i < size; ++i) code[i / 8] |= static_cast<int>(values[i] * size > sum) << (i % 8);
+  // Neighbouring dimensions go to neighbouring bytes, which lets the loop be vectorised.
+  uint8_t* __restrict out = code.data();
+  const int bytes = static_cast<int>(code.size());
+  for (int bit = 0; bit < 8; ++bit) {
+    const int first = bit * bytes;
+    for (int i = 0; i < std::min(bytes, size - first); ++i) {
+      out[i] |= static_cast<int>(values[first + i] * size > sum) << bit;
+    }
+  }
   return code;
 }
 

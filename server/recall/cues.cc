@@ -39,6 +39,9 @@ Cues::Cues(const Scope& scope, const Names& speakers, const Names& delivery, con
   }
   if (!delivery.empty()) delivery_.emplace();
   for (const std::string& word : delivery) AddDelivery(absl::AsciiStrToLower(word));
+  only_styles_ =
+      delivery_ && !ordinary_delivery_ &&
+      std::ranges::none_of(EmotionLabels(), [&](auto one) { return WantsDelivery(one); });
   if (!sounds.empty()) sounds_.emplace();
   for (const std::string& name : sounds) sounds_->merge(SoundsCalled(name));
 }
@@ -118,6 +121,19 @@ absl::Span<const Row> Cues::RowsInTime() const {
   return absl::MakeConstSpan(first, last);
 }
 
+void Cues::LookAhead(absl::Span<const Row> rows, ptrdiff_t at, ptrdiff_t step) const {
+  constexpr ptrdiff_t kAhead = 12;
+  constexpr size_t kFloatsInCacheLine = 16;
+  const size_t far = at + 2 * kAhead * step;
+  if (far >= rows.size()) return;
+  scope_.index().Prefetch(rows[far]);
+  const Entry& near = scope_.entry(rows[at + kAhead * step]);
+  if (sounds_ || delivery_) __builtin_prefetch(near.sounds.data());
+  for (size_t i = 0; delivery_ && i < near.prosody.size(); i += kFloatsInCacheLine) {
+    __builtin_prefetch(&near.prosody[i]);
+  }
+}
+
 bool Cues::InHours(absl::Time time) const {
   if (!hours_ && weekdays_ == 0) return true;
   const absl::CivilHour civil = absl::ToCivilHour(time, scope_.zone());
@@ -164,7 +180,7 @@ bool Cues::HasDelivery(Row row) const {
     return true;
   }
   if (entry.prosody.empty() && !entry.delivery_supplied) return false;
-  const std::vector<DeliveryLabel> labels = scope_.reader().Delivery(row);
+  const DeliveryLabelList labels = scope_.reader().Delivery(row, /*emotions=*/!only_styles_);
   if (labels.empty()) return ordinary_delivery_;
   return std::ranges::any_of(labels, [&](const auto& one) { return WantsDelivery(one.label); });
 }

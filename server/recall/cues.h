@@ -41,8 +41,12 @@ class Cues {
   // The visible rows of that time, oldest first.
   absl::Span<const Row> RowsInTime() const;
 
+  // In a scan of `rows` that has come to `at` and goes on by `step`, fetches from memory what the
+  // tests will soon read.
+  void LookAhead(absl::Span<const Row> rows, ptrdiff_t at, ptrdiff_t step) const;
+
   bool Passes(Row row) const {
-    return InSetting(row) && BySpeaker(row) && HasSound(row) && HasDelivery(row);
+    return BySpeaker(row) && HasSound(row) && InSetting(row) && HasDelivery(row);
   }
   // Time, device, session, role and the presence of speech.
   bool InSetting(Row row) const;
@@ -85,6 +89,7 @@ class Cues {
   absl::flat_hash_set<Symbol> voice_events_;
   bool any_delivery_ = false;
   bool ordinary_delivery_ = false;
+  bool only_styles_ = false;
   std::string unknown_speaker_;
   std::string unhearable_;
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -20,6 +19,7 @@ using v1::Projection;
 constexpr absl::Duration kEpisodeGap = absl::Minutes(2);
 // How far back to look for the same event or episode, among what other devices heard meanwhile.
 constexpr size_t kLookBack = 8;
+constexpr size_t kLookAhead = 12;
 // In log odds. A match that lacks one of the topic's telling words falls by more than this.
 constexpr float kAboutAsStrong = 3;
 
@@ -34,6 +34,7 @@ class Grouper {
     occasions_.reserve(matches.size());
     for (size_t i = 0; i < matches.size(); ++i) {
       const Match& match = matches[i];
+      if (i + kLookAhead < matches.size()) scope_.index().Prefetch(matches[i + kLookAhead].row);
       const auto earlier = matches.first(i).last(std::min(i, kLookBack));
       const Symbol device = scope_.entry(match.row).device;
       if (std::ranges::any_of(earlier, [&](const Match& other) {
@@ -57,9 +58,10 @@ class Grouper {
       case Projection::UNIT_SESSION:
         return places_.try_emplace(entry.session, occasions_.size()).first->second;
       case Projection::UNIT_DAY:
-        return places_
-            .try_emplace(scope_.Day(entry.capture_time) - absl::CivilDay(), occasions_.size())
-            .first->second;
+        // Matches come in order, and a time zone is slow to consult.
+        if (entry.capture_time < day_end_) return occasions_.size() - 1;
+        day_end_ = absl::FromCivil(scope_.Day(entry.capture_time) + 1, scope_.zone());
+        return occasions_.size();
       default:
         break;
     }
@@ -136,8 +138,9 @@ class Grouper {
   const Projection& projection_;
   const bool has_topic_;
   std::vector<Occasion> occasions_;
-  std::vector<float> own_words_;  // The most of each occasion.
-  absl::flat_hash_map<int64_t, size_t> places_;
+  std::vector<float> own_words_;                // The most of each occasion.
+  absl::flat_hash_map<Symbol, size_t> places_;  // Of each session.
+  absl::Time day_end_ = absl::InfinitePast();   // Of the last occasion.
   absl::flat_hash_map<Symbol, std::string> families_;
 };
 

@@ -20,6 +20,7 @@
 #include "server/recall/topic.h"
 #include "server/recall/values.h"
 #include "server/sounds/sound_names.h"
+#include "server/speakers/delivery.h"
 
 namespace earwitness {
 namespace {
@@ -297,7 +298,7 @@ std::optional<Finding> Projector::Delivery(const Occasion& occasion) {
     if (entry.voice != voice || !entry.has_speech) continue;
     for (const DeliveryLabel& heard : scope_.reader().Delivery(row)) {
       if (!cues_.WantsDelivery(heard.label)) continue;
-      const bool emotion = !heard.supplied && IsOneOf(heard.label, "angry happy sad anxious");
+      const bool emotion = !heard.supplied && absl::c_linear_search(EmotionLabels(), heard.label);
       labels.Add(absl::AsciiStrToLower(heard.label), heard.label, row,
                  weight * heard.score * (emotion ? kEmotionWeight : 1));
     }

@@ -26,7 +26,11 @@ std::optional<RowMask> Allowed(const Scope& scope, const v1::RecordFilter& filte
   }
   const Cues cues(scope, filter);
   RowMask allowed(scope.index().row_limit());
-  for (const Row row : cues.RowsInTime()) allowed[row] = cues.Passes(row) && scope.Usable(row);
+  const absl::Span<const Row> rows = cues.RowsInTime();
+  for (ptrdiff_t at = 0; at < std::ssize(rows); ++at) {
+    cues.LookAhead(rows, at, /*step=*/1);
+    allowed[rows[at]] = cues.Passes(rows[at]) && scope.Usable(rows[at]);
+  }
   return allowed;
 }
 

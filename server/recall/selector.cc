@@ -26,7 +26,6 @@ using v1::Abstention;
 using v1::Projection;
 
 constexpr size_t kMaxNearest = 3;
-constexpr ptrdiff_t kPrefetchRows = 12;
 // Only the strongest matches have their replies looked for.
 constexpr ptrdiff_t kMaxRepliedTo = 100;
 // With no topic to narrow them, only the newest rows have their words parsed.
@@ -57,13 +56,6 @@ bool IsSpokenOf(const Scope& scope, std::string_view name) {
   return !words.empty() && std::ranges::any_of(words[0].rows, [&](const ScoredRow& one) {
     return scope.Usable(one.row);
   });
-}
-
-// A scan of a large space otherwise spends most of its time waiting for memory.
-void Prefetch(const Entry& entry) {
-  constexpr size_t kCacheLine = 64;
-  for (size_t at = 0; at < sizeof(Entry); at += kCacheLine)
-    __builtin_prefetch(reinterpret_cast<const char*>(&entry) + at);
 }
 
 size_t SharedTerms(std::string_view text, const std::vector<std::string>& terms) {
@@ -187,9 +179,9 @@ class Selector::Run {
     const absl::Span<const Row> rows = cues_.RowsInTime();
     std::vector<Match> matches;
     size_t parsed = 0;
-    for (auto it = rows.rbegin(); it != rows.rend() && !selected_.incomplete; ++it) {
-      const Row row = *it;
-      if (rows.rend() - it > kPrefetchRows) Prefetch(scope_.entry(it[kPrefetchRows]));
+    for (ptrdiff_t at = std::ssize(rows) - 1; at >= 0 && !selected_.incomplete; --at) {
+      const Row row = rows[at];
+      cues_.LookAhead(rows, at, /*step=*/-1);
       // The cheapest tests first.
       if (!cues_.HasSound(row) || !cues_.BySpeaker(row) || !cues_.InSetting(row) ||
           !cues_.HasDelivery(row)) {

@@ -24,8 +24,8 @@ namespace {
 using v1::Projection;
 
 // A read costs about 0.15 ms for each byte of its passage, and as much as `kReadOverheadBytes`
-// more. The budget of one call is about ten short exchanges.
-constexpr int kReadBudgetBytes = 2600;
+// more. The budget of one call is about eight short exchanges.
+constexpr int kReadBudgetBytes = 2100;
 constexpr int kReadOverheadBytes = 80;
 constexpr int kSpansPerRead = 60;
 constexpr size_t kMaxPassageBytes = 500;

@@ -118,7 +118,8 @@ void AddEmotion(Measures m, const UsualVoice& usual, HeardDeliveries& heard) {
 
 }  // namespace
 
-HeardDeliveries LabelDelivery(uint32_t version, Measures measures, const UsualVoice& usual) {
+HeardDeliveries LabelDelivery(uint32_t version, Measures measures, const UsualVoice& usual,
+                              bool emotions) {
   HeardDeliveries heard;
   if (version != prosody::kVersion || measures.size() != kCount) return heard;
   if (measures[kSpeechSeconds] < kStyleSeconds) return heard;
@@ -130,7 +131,7 @@ HeardDeliveries LabelDelivery(uint32_t version, Measures measures, const UsualVo
   AddTiming(measures, usual, heard);
   std::ranges::sort(heard, std::greater(), &HeardDelivery::score);
   const size_t styles = heard.size();
-  if (voiced) AddEmotion(measures, usual, heard);
+  if (voiced && emotions) AddEmotion(measures, usual, heard);
   // A style explains the same measures more simply, so an emotion is never the surer of the two.
   if (styles > 0 && heard.size() > styles) {
     heard.back().score = std::min(heard.back().score, heard[styles - 1].score);
@@ -139,5 +140,9 @@ HeardDeliveries LabelDelivery(uint32_t version, Measures measures, const UsualVo
 }
 
 absl::Span<const std::string_view> DeliveryLabels() { return kLabels; }
+
+absl::Span<const std::string_view> EmotionLabels() {
+  return DeliveryLabels().subspan(kFirstEmotion);
+}
 
 }  // namespace earwitness

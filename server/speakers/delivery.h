@@ -51,10 +51,11 @@ using HeardDeliveries = absl::InlinedVector<HeardDelivery, 4>;
 // Labels an utterance, strongest first. Ordinary speech gets none, and so do measures of another
 // `version` than prosody::kVersion. It never allocates.
 HeardDeliveries LabelDelivery(uint32_t version, absl::Span<const float> measures,
-                              const UsualVoice& usual);
+                              const UsualVoice& usual, bool emotions = true);
 
 // Every label that can be heard: the styles, then the emotions.
 absl::Span<const std::string_view> DeliveryLabels();
+absl::Span<const std::string_view> EmotionLabels();
 
 // What an everyday word says about how someone sounded.
 struct DeliveryMeaning {

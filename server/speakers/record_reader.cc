@@ -66,8 +66,8 @@ VoiceId RecordReader::Person(Row row) const {
   return voice == nullptr || voice->media() ? 0 : entry.voice;
 }
 
-std::vector<DeliveryLabel> RecordReader::Delivery(Row row) const {
-  std::vector<DeliveryLabel> labels;
+DeliveryLabelList RecordReader::Delivery(Row row, bool emotions) const {
+  DeliveryLabelList labels;
   if (!visibility_.delivery) return labels;
   const Entry& entry = view_->entry(row);
   if (entry.delivery_supplied) {
@@ -76,8 +76,9 @@ std::vector<DeliveryLabel> RecordReader::Delivery(Row row) const {
     }
   } else if (!entry.prosody.empty()) {
     const UsualVoice& usual = usual_voices_->Of(*view_, entry.voice);
-    for (const HeardDelivery& heard : LabelDelivery(entry.prosody_version, entry.prosody, usual)) {
-      labels.push_back({.label = std::string(heard.label), .score = heard.score});
+    for (const HeardDelivery& heard :
+         LabelDelivery(entry.prosody_version, entry.prosody, usual, emotions)) {
+      labels.push_back({.label = heard.label, .score = heard.score});
     }
   }
   return labels;

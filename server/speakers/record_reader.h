@@ -3,9 +3,9 @@
 
 #include <memory>
 #include <optional>
-#include <string>
-#include <vector>
+#include <string_view>
 
+#include "absl/container/inlined_vector.h"
 #include "earwitness/v1/record.pb.h"
 #include "storage/space_view.h"
 
@@ -20,10 +20,12 @@ struct Visibility {
 };
 
 struct DeliveryLabel {
-  std::string label;
+  // Lasts as long as the view.
+  std::string_view label;
   float score = 0;
   bool supplied = false;
 };
+using DeliveryLabelList = absl::InlinedVector<DeliveryLabel, 4>;
 
 // Reads records as a caller may see them, deriving speaker names and delivery labels from what the
 // space knows now. Make one for each call. Not thread-safe; `view` must outlive it.
@@ -41,8 +43,8 @@ class RecordReader {
   // The person credited: 0 when unknown, and for the assistant and media.
   VoiceId Person(Row row) const;
   // Strongest first; empty for ordinary speech, and for a caller who may not see delivery. Cheap
-  // enough to call on every row of a large space.
-  std::vector<DeliveryLabel> Delivery(Row row) const;
+  // enough to call on every row of a large space, and cheaper still without heard `emotions`.
+  DeliveryLabelList Delivery(Row row, bool emotions = true) const;
 
   v1::Record Render(Row row) const;
 
