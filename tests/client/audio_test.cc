@@ -3,13 +3,13 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <random>
 #include <thread>
 
 #include "client/audio_source.h"
 #include "client/container_splitter.h"
 #include "client/opus_encoder.h"
 #include "tests/client/wav.h"
+#include "tests/support/mutation.h"
 #include "tests/support/testing.h"
 
 namespace earwitness {
@@ -136,6 +136,15 @@ TEST(LiveAudio, LeavesOutWhatFollowsAWavOfKnownLength) {
   EXPECT_NEAR(Seconds(heard), 0.5, 2e-4);
 }
 
+TEST(LiveAudio, FuzzedWavGivesAudioOrAClearRefusal) {
+  testing::Mutator mutator(2);
+  const std::string wav = Wav(Tone(16000, 1, 40), 16000, 1);
+  for (int trial = 0; trial < testing::FuzzTrials(300); ++trial) {
+    const absl::Status status = Live(mutator.Damage(wav)).status();
+    ASSERT_TRUE(status.ok() || status.code() == kInvalid) << trial << ": " << status;
+  }
+}
+
 TEST(LiveAudio, TakesRawPcmOnlyWithItsRate) {
   const std::string pcm = Wav(Tone(24000, 1, 12000), 24000, 1).substr(44);
   EXPECT_THAT(Live(pcm.substr(0, 1000)), FailsWith(kInvalid, "state the sample rate"));
@@ -201,14 +210,12 @@ TEST(ContainerSplitter, FindsTheClustersOfLiveWebm) {
   }
 }
 
-TEST(ContainerSplitter, ChangesNoByteOfADamagedStream) {
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
+TEST(ContainerSplitter, FuzzedStreamPassesUnchanged) {
+  testing::Mutator mutator(1);
   const std::string ogg = ReadFile(SourcePath("tests/fixtures/yeah.opus"));
-  for (int trial = 0; trial < 2000; ++trial) {
-    std::string bytes = trial % 2 == 0 ? ogg : Webm();
-    for (int i = 0; i < 3; ++i)
-      bytes[random() % std::min<size_t>(bytes.size(), 1000)] = static_cast<char>(random());
-    ASSERT_EQ(SplitInSteps(bytes, 1 + random() % 500).bytes, bytes) << trial;
+  for (int trial = 0; trial < testing::FuzzTrials(2000); ++trial) {
+    const std::string bytes = mutator.Damage(trial % 2 == 0 ? ogg : Webm());
+    ASSERT_EQ(SplitInSteps(bytes, 1 + mutator.Below(500)).bytes, bytes) << trial;
   }
   EXPECT_THAT(SplitInSteps("", 1).points, IsEmpty());
 }

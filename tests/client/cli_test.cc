@@ -1,5 +1,3 @@
-#include <random>
-
 #include "base/proto_time.h"
 #include "client/cli/import_file.h"
 #include "client/cli/terminal.h"
@@ -7,6 +5,7 @@
 #include "client/client.h"
 #include "client/load/field.h"
 #include "client/load/load.h"
+#include "tests/support/mutation.h"
 #include "tests/support/testing.h"
 
 namespace earwitness::cli {
@@ -102,13 +101,25 @@ TEST(ImportFile, GivesLinesWithNoIdTheSameIdsEachTimeAndKeepsASecondYes) {
   EXPECT_EQ(first.lines[1].turn.id(), again.lines[1].turn.id());
 }
 
-TEST(ImportFile, ReadsOrNamesTheLineOfAnyDamagedFile) {
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
-  for (int trial = 0; trial < 3000; ++trial) {
-    std::string text(kTurn);
-    text[random() % text.size()] = static_cast<char>(random());
-    const absl::Status status = ParseImportFile(text, std::nullopt).status();
+TEST(ImportFile, FuzzedFileIsReadOrItsLineIsNamed) {
+  testing::Mutator mutator(1);
+  const std::string file = std::string(kTurn) + "\n" +
+                           R"({"id": 7, "role": "media", "sounds": ["Dog"], "query": false})";
+  for (int trial = 0; trial < testing::FuzzTrials(3000); ++trial) {
+    const absl::Status status = ParseImportFile(mutator.Damage(file), std::nullopt).status();
     ASSERT_TRUE(status.ok() || status.message().starts_with("line ")) << status;
+  }
+}
+
+TEST(Values, FuzzedTextGivesAFiniteValueOrIsRefused) {
+  testing::Mutator mutator(2);
+  for (int trial = 0; trial < testing::FuzzTrials(3000); ++trial) {
+    const auto time = ParseTime(mutator.Damage("2026-03-21T18:30:00.5+01:00"), absl::UTCTimeZone());
+    ASSERT_LT(time.value_or(absl::UnixEpoch()), absl::InfiniteFuture()) << trial;
+    const auto span = ParseSpan(mutator.Damage("1234567.5d"));
+    ASSERT_GE(span.value_or(absl::ZeroDuration()), absl::ZeroDuration()) << trial;
+    ASSERT_GE(ParseSize(mutator.Damage("1234567.5 GB")).value_or(0), 0) << trial;
+    ASSERT_TRUE(IsUtf8(Printable(mutator.Damage("Zoë 日本 \x1b[2J")))) << trial;
   }
 }
 

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
-#include <random>
 
 #include "absl/strings/str_cat.h"
 #include "base/proto_time.h"
+#include "tests/support/mutation.h"
 #include "tests/support/testing.h"
 
 namespace earwitness::testing {
@@ -248,29 +248,16 @@ TEST(Containers, OtherFormatsAreNamed) {
   EXPECT_THAT(Decode(Ogg(ambisonic)), FailsWith(kInvalid, "family 3"));
 }
 
-// Seeded, so that a failure repeats. `Decode` checks each block, and the sanitizers the rest.
-void DecodeMutants(int count) {
+// `Decode` checks each block, and the sanitizers the rest.
+TEST(Containers, FuzzedBytesGiveAudioOrAClearRefusal) {
   const std::string files[] = {Webm(Encode(0.2)), Webm(Encode(0.12, 60, 6)), Ogg(Encode(0.2))};
-  std::mt19937 random(5);
-  for (int i = 0; i < count; ++i) {
-    std::string file = files[i % 3];
-    for (unsigned edits = 1 + random() % 4; edits > 0; --edits) {
-      // Most of the structure is near the start.
-      const size_t at =
-          random() % (random() % 2 == 0 ? std::min<size_t>(file.size(), 150) : file.size());
-      const unsigned edit = random() % 8;
-      if (edit == 0) file.erase(at, random() % 20);
-      if (edit == 1) file.insert(at, file.substr(random() % file.size(), random() % 40));
-      if (edit > 1) file[at] = static_cast<char>(random());
-    }
-    const absl::Status status = Decode(file, 1 + random() % 4000).status();
-    ASSERT_TRUE(status.ok() || status.code() == kInvalid) << i << ": " << status;
+  testing::Mutator mutator(5);
+  for (int trial = 0; trial < testing::FuzzTrials(3000); ++trial) {
+    const std::string file = mutator.Damage(files[trial % 3]);
+    const absl::Status status = Decode(file, 1 + mutator.Below(4000)).status();
+    ASSERT_TRUE(status.ok() || status.code() == kInvalid) << trial << ": " << status;
   }
 }
-
-TEST(Containers, MutatedBytesGiveAudioOrAClearRefusal) { DecodeMutants(3000); }
-
-TEST(Containers, DISABLED_LongMutatedBytesGiveAudioOrAClearRefusal) { DecodeMutants(200'000); }
 
 v1::Audio Packets(const Opus& opus, absl::Duration gap, int lose_every) {
   v1::Audio audio;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "gtest/gtest.h"
+#include "tests/support/mutation.h"
 
 namespace earwitness::planner {
 namespace {
@@ -66,6 +67,18 @@ TEST(TimePhraseTest, BareHourIsTheLatestThatHasPassed) {
   EXPECT_EQ(Meaning("before 9 am"), "03-11 00:00..03-11 09:00");
   EXPECT_EQ(Meaning("last night at two"), "03-11 01:15..03-11 02:45");
   EXPECT_EQ(Meaning("in the last two hours"), "03-11 13:00..");
+}
+
+TEST(TimePhraseTest, FuzzedPhraseGivesHoursAndWeekdaysThatExist) {
+  testing::Mutator mutator(4);
+  for (int trial = 0; trial < testing::FuzzTrials(5000); ++trial) {
+    const std::string text = mutator.Jumble();
+    const TimePhrase phrase = ParseTimePhrase(text, absl::FromUnixSeconds(1'773'241'200),
+                                              absl::UTCTimeZone(), static_cast<Lean>(trial % 3));
+    const DayPart hours = phrase.hours.value_or(DayPart());
+    ASSERT_TRUE(hours.start >= 0 && hours.start < 24 && hours.end >= 0 && hours.end <= 24) << text;
+    for (const int weekday : phrase.weekdays) ASSERT_TRUE(weekday >= 1 && weekday <= 7) << text;
+  }
 }
 
 TEST(TimePhraseTest, WhatNoCalendarPlacesSelectsNothing) {

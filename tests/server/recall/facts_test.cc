@@ -4,8 +4,10 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "tests/server/recall/support/history.h"
+#include "tests/support/mutation.h"
 #include "tests/support/testing.h"
 
 namespace earwitness::testing {
@@ -43,6 +45,29 @@ TEST(FactsTest, APersonalFactKeepsItsOwnTimelineInAnyOrderOfArrival) {
     EXPECT_EQ(history.Answer(Trombone("Bea", "")), "REASON_CONFLICTING_EVIDENCE");
     EXPECT_EQ(history.Answer(Trombone("Bea", "owner: 'me'")), "REASON_FALSE_PREMISE");
     EXPECT_EQ(history.Answer(Trombone("", "owner: 'me'")), "REASON_SPEAKER_UNKNOWN");
+  }
+}
+
+// The API takes only UTF-8.
+std::string Words(Mutator& mutator) {
+  std::string text = mutator.Jumble();
+  std::erase(text, '\xFF');
+  return text;
+}
+
+TEST(FactsTest, FuzzedQuestionIsAnsweredOrAbstains) {
+  Mutator mutator(6);
+  History history;
+  for (int minute = 10; minute < 30; ++minute) {
+    history.Add({{absl::StrCat("2026-03-02T09:", minute), minute % 2 == 0 ? "Ada" : "Dov",
+                  absl::StrCat("canoe ", Words(mutator))}});
+  }
+  for (int trial = 0; trial < FuzzTrials(60); ++trial) {
+    const std::string question = absl::StrCat(trial % 2 == 0 ? "When was the canoe " : "Who said ",
+                                              absl::CEscape(Words(mutator)));
+    const auto reply = history.Ask(absl::StrCat("asker: 'Ada' text: '", question, "'"));
+    ASSERT_OK(reply) << question;
+    ASSERT_NE(reply->has_abstention(), reply->values_size() > 0) << question;
   }
 }
 

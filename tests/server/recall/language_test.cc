@@ -12,6 +12,7 @@
 #include "storage/stemmer.h"
 #include "storage/terms.h"
 #include "storage/word_index.h"
+#include "tests/support/mutation.h"
 
 namespace earwitness {
 namespace {
@@ -92,6 +93,30 @@ TEST(StanceTest, RequestsAreClaimsButQuestionsAndGuessesAreNot) {
                            "I think it's Thursday.", "It might be Thursday.",
                            "Can you tell me if it's Thursday?", "What if we made it Thursday?"}) {
     EXPECT_FALSE(HasClaim(text)) << text;
+  }
+}
+
+template <typename Found>
+bool LieInOrder(const Found& found, std::string_view text) {
+  int from = 0;
+  for (const auto& one : found) {
+    if (one.begin < from || one.end <= one.begin || one.end > std::ssize(text)) return false;
+    from = one.begin;
+  }
+  return true;
+}
+
+TEST(LanguageTest, FuzzedEnglishGivesSpansWithinItAndDatesInOrder) {
+  testing::Mutator mutator(3);
+  const absl::CivilDay today(2026, 3, 11);
+  for (int trial = 0; trial < testing::FuzzTrials(5000); ++trial) {
+    const std::string text = mutator.Jumble();
+    ASSERT_TRUE(LieInOrder(FindQuantities(text), text)) << text;
+    ASSERT_TRUE(LieInOrder(SplitSentences(text), text)) << text;
+    ASSERT_THAT(Terms(text), ::testing::Not(::testing::Contains(""))) << text;
+    const std::vector<DateMention> dates = FindDates(text, today, static_cast<Lean>(trial % 3));
+    ASSERT_TRUE(LieInOrder(dates, text)) << text;
+    for (const DateMention& date : dates) ASSERT_LE(date.first, date.last) << text;
   }
 }
 
