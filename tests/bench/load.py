@@ -8,18 +8,15 @@ import argparse
 import contextlib
 import json
 import statistics
-import subprocess
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
+from tests.eval import harness
+from tests.eval.harness import ROOT, Json
+
 MB = 1e6
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -38,45 +35,16 @@ FULL = Scale(
 SHORT = Scale(seconds=8, records=1000, streams=4, soak_seconds=12, idle_seconds=3, spaces=30)
 
 
-class Daemon:
-    """A daemon on a private socket, whose store outlasts a restart."""
+class Daemon(harness.Daemon):
+    def status(self) -> Json:
+        return self.call("default", "status")
 
-    def __init__(self, options: argparse.Namespace, folder: Path, flags: tuple[str, ...]) -> None:
-        self.data = folder / "data"
-        self._log = folder / "log"
-        address = f"unix:{folder}/socket"
-        self._client = [str(options.bin / "earwitness"), "--server", address, "--json"]
-        self._command = [str(options.bin / "earwitnessd"), "--data-dir", str(self.data)]
-        self._command += ["--listen", address, "--models-dir", str(options.models)]
-        self._command += ["--profile", options.profile, *flags]
-        if options.workers:
-            self._command += ["--workers", str(options.workers)]
-        self._process: subprocess.Popen[bytes] | None = None
-
-    def start(self) -> None:
-        self.stop()
-        with self._log.open("ab") as log:
-            self._process = subprocess.Popen(self._command, stderr=log)
-        status = [*self._client, "status", "--wait", "1s"]
-        while subprocess.run(status, capture_output=True).returncode:
-            if self._process.poll() is not None:
-                raise SystemExit(f"the daemon did not start:\n{self._log.read_text()}")
-
-    def stop(self) -> None:
-        if self._process:
-            self._process.terminate()
-            self._process.wait()
-
-    def call(self, *words: object) -> Json:
-        done = subprocess.run([*self._client, *map(str, words)], stdout=subprocess.PIPE)
-        if done.returncode:
-            raise SystemExit(f"`earwitness {' '.join(map(str, words))}` failed")
-        reply: Json = json.loads(done.stdout)
-        return reply
+    def purge(self) -> None:
+        self.call("default", "purge")
 
     def load(self, flags: str, *more: object) -> Json:
         """Returns the report's last step, with the report's own fields beside it."""
-        report = self.call("load", *flags.split(), *more)
+        report = self.call("default", "load", *flags.split(), *map(str, more))
         step: Json = report["steps"][-1] if report["steps"] else {}
         return report | step
 
@@ -90,7 +58,7 @@ class Daemon:
         self.stop()
         began = time.monotonic()
         self.start()
-        self.call("--space", space, "ask", "Where is the blue teapot?")
+        self.call(space, "ask", "Where is the blue teapot?")
         return time.monotonic() - began
 
     def files(self) -> dict[Path, tuple[int, int]]:
@@ -127,22 +95,16 @@ class Bench:
         self._run = f"--duration {self._scale.seconds}"
         self._seeded: tuple[Daemon, str] | None = None
 
-    @contextlib.contextmanager
-    def _daemon(self, *flags: str) -> Iterator[Daemon]:
-        with tempfile.TemporaryDirectory(prefix="earwitness-bench-") as folder:
-            daemon = Daemon(self._options, Path(folder), flags)
-            try:
-                daemon.start()
-                yield daemon
-            finally:
-                daemon.stop()
+    def _daemon(self, *flags: str) -> Daemon:
+        workers = ("--workers", str(self._options.workers)) if self._options.workers else ()
+        return Daemon(self._options, *workers, *flags)
 
     def _full_store(self) -> tuple[Daemon, str]:
         """A freshly started daemon, and its one large space."""
         if not self._seeded:
             daemon = self._stack.enter_context(self._daemon())
             self._seeded = daemon, daemon.seed(self._scale.records)[0]
-            daemon.call("purge")
+            daemon.purge()
         self._seeded[0].start()
         return self._seeded
 
@@ -224,8 +186,8 @@ class Bench:
     def disk(self) -> None:
         """Disk for each record, and writes with no client."""
         daemon, _ = self._full_store()
-        daemon.call("purge")
-        size = int(daemon.call("status")["disk_bytes"])
+        daemon.purge()
+        size = int(daemon.status()["disk_bytes"])
         show("Disk a record", f"{size / self._scale.records / 1000:.2f} kB", "2.5 kB")
         time.sleep(1)
         before = daemon.files()

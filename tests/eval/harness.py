@@ -88,29 +88,39 @@ class Daemon:
         self._folder = tempfile.TemporaryDirectory(prefix="earwitness-eval-")
         self._files = 0
         self.scratch = Path(self._folder.name)
+        self.data = self.scratch / "data"
+        self._process: subprocess.Popen[bytes] | None = None
         self._address = f"unix:{self.scratch}/socket"
         self._client = [str(options.bin / "earwitness"), "--server", self._address]
 
     def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._folder.cleanup()
+
+    def start(self) -> None:
+        """Starts it, or starts it again on the same store."""
+        self.stop()
         log = self.scratch / "daemon.log"
-        command = [self._options.bin / "earwitnessd", "--data-dir", self.scratch / "data"]
+        command = [self._options.bin / "earwitnessd", "--data-dir", self.data]
         command += ["--listen", self._address, "--models-dir", self._options.models]
         command += ["--profile", self._options.profile, *self._flags]
         with open(log, "w") as file:
             self._process = subprocess.Popen(command, stdout=file, stderr=file)
         deadline = time.monotonic() + START_SECONDS
-        while subprocess.run([*self._client, "status"], capture_output=True).returncode:
+        status = [*self._client, "status", "--wait", "1s"]
+        while subprocess.run(status, capture_output=True).returncode:
             if self._process.poll() is not None or time.monotonic() > deadline:
-                message = f"the daemon did not start:\n{log.read_text()}"
-                self.__exit__()
-                raise SystemExit(message)
-            time.sleep(0.2)
-        return self
+                self.stop()
+                raise SystemExit(f"the daemon did not start:\n{log.read_text()}")
 
-    def __exit__(self, *_: object) -> None:
-        self._process.terminate()
-        self._process.wait()
-        self._folder.cleanup()
+    def stop(self) -> None:
+        if self._process:
+            self._process.terminate()
+            self._process.wait()
 
     def call(self, space: str, *words: str | os.PathLike[str]) -> Json:
         """Runs one `earwitness` command, and returns its reply."""
