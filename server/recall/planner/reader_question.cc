@@ -62,6 +62,16 @@ void MakeDirect(Words& words) {
   if (words.size() > 1 && words[0].text == "who" && words[1].text == "to") words[1] = Plain("did");
 }
 
+// Each turn states its value as the present one, so `what did the code use to be` asks what it is.
+void MakePresent(Words& words) {
+  const auto used = Find(words, "use used");
+  const auto did = Find(words, "did");
+  if (words.end() - used < 2 || used[1].text != "to" || did > used) return;
+  const bool be = words.end() - used > 2 && used[2].text == "be";
+  *did = Plain(be ? "is" : "does");
+  words.erase(used, used + (be ? 3 : 2));
+}
+
 // The thing in a topic: `ladder` of `borrowed the ladder`.
 std::string ThingOf(std::string_view topic) {
   size_t begin = 0;
@@ -101,7 +111,10 @@ Words ReadWords(absl::Span<const TaggedWord> clause) {
   Words words;
   Words gap;
   const auto fill = [&] {
-    std::erase_if(gap, [](const TaggedWord& word) { return IsOneOf(word.text, kOrderWords); });
+    const auto of_order = [](const TaggedWord& word) { return IsOneOf(word.text, kOrderWords); };
+    // The `time` of `last time` goes with it.
+    if (gap.size() > 1 && gap.back().text == "time" && of_order(gap.end()[-2])) gap.pop_back();
+    std::erase_if(gap, of_order);
     if (!words.empty()) words.insert(words.end(), gap.begin(), gap.end());
   };
   for (const TaggedWord& word : clause) {
@@ -187,6 +200,7 @@ std::string ReaderQuestion(const Reading& reading, std::string_view topic) {
     if (OpensNounPhrase(words.front())) words.insert(words.begin(), Plain("is"));
     words.insert(words.begin(), Plain("what"));
   }
+  MakePresent(words);
   MakeDirect(words);
   NameTopic(topic, words);
   std::string question = Join(words) + "?";

@@ -60,6 +60,11 @@ TEST_F(PlannerTest, CuesSelectRecordsAndStayOutOfTheReadersQuestion) {
   EXPECT_EQ(plan.project().question(), "Where was the hammock?");
 }
 
+TEST_F(PlannerTest, WordsThatChooseAmongValuesStayOutOfTheReadersQuestion) {
+  EXPECT_EQ(Plan("Where did the canoe use to be?").project().question(), "Where is the canoe?");
+  EXPECT_EQ(Plan("Which tea did I pick last time?").project().question(), "Which tea did I pick?");
+}
+
 TEST_F(PlannerTest, PossessiveNamesTheOwner) {
   EXPECT_EQ(Plan("When is my trombone lesson?").select().owner(), "me");
   EXPECT_EQ(Plan("When is Cleo’s trombone lesson?").select().owner(), "Cleo");

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-PROJECTED = 80
+PROJECTED = 96
 EMBEDDED = 48
-HIDDEN = 72
+HIDDEN = 96
 # Weights are stored as 16-bit integers, in these steps.
 STEP = 1 / 2048
 

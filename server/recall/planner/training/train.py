@@ -32,7 +32,7 @@ MIN_QUESTIONS = 70
 # A word has a vector of its own if it stands outside a topic in this many questions. The vector is
 # often withheld, so that the heads also cope with words that have none.
 MIN_WORD_COUNT = 8
-WORD_DROPOUT = 0.15
+WORD_DROPOUT = 0.25
 # The fields whose plans carry a question for the reader.
 READ_FIELDS = ("value", "doer", "date")
 IGNORED = -100
@@ -190,7 +190,7 @@ def main() -> None:
     parser.add_argument("--models", type=Path, default=Path("build/test-models"))
     parser.add_argument("--cache", type=Path, default=Path("build/planner-vectors.sqlite"))
     parser.add_argument("--output", type=Path, default=Path(__file__).parents[1] / "heads.txt")
-    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--epochs", type=int, default=20)
     args = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(0)
