@@ -107,7 +107,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="VARIANT", help=" ".join(variants(Path())))
     parser.add_argument("--data", type=Path, default=Path("../shared"), help="holds corpora/")
     parser.add_argument(
-        "--every", type=int, nargs=3, default=[24, 4, 5], help=f"use every Nth clip of {CORPORA}"
+        "--every", type=int, nargs=3, default=[9, 2, 3], help=f"use every Nth clip of {CORPORA}"
     )
     arguments = parser.parse_args()
     known = variants(arguments.data)
