@@ -1,15 +1,19 @@
 #include "models/network.h"
 
 #include <malloc.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
+#include <fstream>
 #include <numeric>
 #include <thread>
 
 #include "absl/base/call_once.h"
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "base/status_macros.h"
 #include "core/session/onnxruntime_cxx_api.h"
 
@@ -25,6 +29,9 @@ Ort::Env& Environment() {
   }());
   return *environment;
 }
+
+// Shared by whatever may map or unmap a file of weights.
+constinit absl::Mutex mappings(absl::kConstInit);
 
 Ort::SessionOptions SessionOptions(int threads) {
   Ort::SessionOptions options;
@@ -87,6 +94,7 @@ struct Network::Session {
   absl::Status Open() {
     absl::call_once(once, [this] {
       try {
+        const absl::ReaderMutexLock lock(mappings);
         const Ort::Env& environment = Environment();
         runtime = Ort::Session(environment, path.c_str(), SessionOptions(threads));
         input_names = runtime.GetInputNames();
@@ -114,7 +122,10 @@ struct Network::Session {
 
 Network::Network(ModelRole role) : role_(role), session_(std::make_unique<Session>()) {}
 
-Network::~Network() = default;
+Network::~Network() {
+  const absl::ReaderMutexLock lock(mappings);
+  session_.reset();
+}
 
 absl::StatusOr<std::unique_ptr<Network>> Network::Load(const Pack& pack, ModelRole role,
                                                        std::string_view file) {
@@ -155,6 +166,19 @@ absl::StatusOr<std::vector<Tensor>> Network::Run(absl::Span<const Tensor> inputs
   outputs.reserve(results.size());
   for (OrtValue* result : results) outputs.push_back(Tensor(result));
   return outputs;
+}
+
+void ReleaseMappedWeights() {
+  const absl::MutexLock lock(mappings);
+  // The runtime does not say where it mapped them.
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    void* begin = nullptr;
+    void* end = nullptr;
+    if (line.ends_with(".weights") && std::sscanf(line.c_str(), "%p-%p", &begin, &end) == 2) {
+      madvise(begin, static_cast<char*>(end) - static_cast<char*>(begin), MADV_DONTNEED);
+    }
+  }
 }
 
 void Normalize(absl::Span<float> vector) {

@@ -59,6 +59,10 @@ class Network {
   std::unique_ptr<Session> session_;
 };
 
+// Lets go of the pages of mapped weights that runs have read. Word tables would otherwise become
+// wholly resident in time. Thread-safe.
+void ReleaseMappedWeights();
+
 // Scales `vector` to unit length. Zeros stay zeros.
 void Normalize(absl::Span<float> vector);
 

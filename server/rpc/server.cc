@@ -19,6 +19,7 @@
 #include "base/status_macros.h"
 #include "grpc/health/v1/health.pb.h"
 #include "models/models.h"
+#include "models/network.h"
 #include "server/control/janitor.h"
 #include "server/control/model_change.h"
 #include "server/rpc/address.h"
@@ -113,7 +114,9 @@ struct Server::Parts {
     }
     last_upkeep = status.code();
     // Gives back what a burst of work or an evicted index left free.
-    if (++ticks % 10 == 0) malloc_trim(0);
+    if (++ticks % 10 != 0) return;
+    malloc_trim(0);
+    ReleaseMappedWeights();
   }
 
   Core core;

@@ -4,6 +4,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "models/byte_pairs.h"
+#include "models/network.h"
 #include "models/word_piece.h"
 #include "tests/models/fixtures.h"
 #include "tests/support/testing.h"
@@ -47,6 +48,13 @@ TEST(TextEncoder, PutsLikeMeaningsNear) {
   EXPECT_EQ(boat.size(), encoder.dimension());
   EXPECT_NEAR(Dot(boat, boat), 1, 1e-4);
   EXPECT_GT(Dot(boat, canoe), Dot(boat, soup) + 0.25);
+}
+
+TEST(TextEncoder, GivesTheSameVectorAfterItsWeightsAreReleased) {
+  const TextEncoder& encoder = TestModels().text_encoder();
+  ASSERT_OK_AND_ASSIGN(const std::vector<float> before, encoder.Embed("the ladder"));
+  ReleaseMappedWeights();
+  EXPECT_EQ(encoder.Embed("the ladder").value(), before);
 }
 
 TEST(TextEncoder, GivesEachTokenItsBytes) {
