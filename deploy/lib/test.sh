@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Runs the tests.
+: "${root:?}"
 
 # Runs every GoogleTest program of the build folder $1; further arguments go to ctest.
 run_ctest() {
@@ -18,19 +19,30 @@ run_test() {
   run_test_sdk
 }
 
-# Runs the storage and server tests under AddressSanitizer and UBSan, and our own concurrency under
-# ThreadSanitizer. The libraries are not instrumented, so it is told to trust them.
+# Builds the daemon and the tests that follow in build/$1, under the sanitizers $2. Runs those tests,
+# and then the end-to-end tests against that daemon.
 test_sanitized() {
-  local programs=(storage audio speakers ingest recall control rpc e2e)
-  configure build/asan -DEARWITNESS_SANITIZE=address,undefined
-  compile_in build/asan "${programs[@]/%/_test}"
-  ASAN_OPTIONS=detect_container_overflow=0 \
-    run_ctest build/asan --tests-regex "^($(IFS='|' && echo "${programs[*]}"))\$"
+  local folder=build/$1 sanitizers=$2
+  shift 2
+  configure "$folder" -DEARWITNESS_SANITIZE="$sanitizers"
+  compile_in "$folder" earwitnessd "${@/%/_test}"
+  run_compile e2e_test
+  run_ctest "$folder" --parallel "$(nproc)" --tests-regex "^($(IFS='|' && echo "$*"))\$"
+  E2E_DAEMON=$root/$folder/bin/earwitnessd run_ctest build --tests-regex '^e2e$'
+}
 
-  configure build/tsan -DEARWITNESS_SANITIZE=thread
-  compile_in build/tsan storage_test rpc_test
-  TSAN_OPTIONS=ignore_noninstrumented_modules=1 GTEST_FILTER='*Threads*:WorkerPool.*' \
-    run_ctest build/tsan --tests-regex '^(storage|rpc)$'
+test_address() {
+  # Containers also pass through the libraries, which are not instrumented.
+  export ASAN_OPTIONS=detect_container_overflow=0 UBSAN_OPTIONS=print_stacktrace=1
+  export LSAN_OPTIONS=suppressions=$root/tests/support/known_leaks.txt:print_suppressions=0
+  test_sanitized asan address,undefined storage audio sounds speakers ingest planner recall control rpc client
+  EARWITNESS_FUZZ_FACTOR=20 GTEST_FILTER='*.Fuzzed*' \
+    run_ctest build/asan --parallel "$(nproc)" --tests-regex '^(audio|planner|recall|client)$'
+}
+
+test_threads() {
+  export TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1"
+  test_sanitized tsan thread storage rpc
 }
 
 test_long_runs() {
@@ -38,20 +50,21 @@ test_long_runs() {
   GTEST_ALSO_RUN_DISABLED_TESTS=1 GTEST_FILTER='*DISABLED_Long*' run_ctest build --timeout 7200
 }
 
-# Takes the parts to run: runs, sanitizers and packages. By default, all three.
+# Takes the parts to run: runs, address, threads and packages. By default, all four.
 run_test_long() {
   local part parts=("$@")
-  (($#)) || parts=(runs sanitizers packages)
+  (($#)) || parts=(runs address threads packages)
   run_test_models
   for part in "${parts[@]}"; do
     case $part in
       runs) test_long_runs ;;
-      sanitizers) test_sanitized ;;
+      address) test_address ;;
+      threads) test_threads ;;
       packages)
         tests/client/installed_library.sh
         run_package_tests
         ;;
-      *) die "test-long has the parts runs, sanitizers and packages, not '$part'" ;;
+      *) die "test-long has the parts runs, address, threads and packages, not '$part'" ;;
     esac
   done
 }

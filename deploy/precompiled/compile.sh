@@ -13,7 +13,7 @@ for word in "${command[@]}"; do
   case $word in
     -O0) level=-O0 ;;
     -O*) level=-O2 ;;
-    -std=* | -fPIC | -fsanitize=* | -g1 | -DNDEBUG | -DPROTOBUF_* | -DGTEST_* | -U*) flags+=("$word") ;;
+    -std=* | -fPIC | -f*sanitize=* | -g1 | -DNDEBUG | -DPROTOBUF_* | -DGTEST_* | -U*) flags+=("$word") ;;
   esac
 done
 source=$(dirname "$0")/libraries.h

@@ -75,8 +75,10 @@ Daemon::~Daemon() {
 }
 
 std::vector<std::string> Daemon::Command(const std::vector<std::string>& flags) const {
-  std::vector<std::string> command = {ProgramPath("earwitnessd"), "--data-dir", data_dir(),
-                                      "--listen", address()};
+  // Another build's daemon, such as one under ThreadSanitizer.
+  const char* other = std::getenv("E2E_DAEMON");
+  std::vector<std::string> command = {other != nullptr ? other : ProgramPath("earwitnessd"),
+                                      "--data-dir", data_dir(), "--listen", address()};
   if (std::ranges::count(flags, "--models-dir") == 0) {
     command.insert(command.end(), {"--models-dir", TestModelsPath()});
   }
