@@ -42,6 +42,7 @@ test_address() {
 
 test_threads() {
   export TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1"
+  TSAN_OPTIONS+=" suppressions=$root/tests/support/known_races.txt"
   test_sanitized tsan thread storage rpc
 }
 

@@ -217,8 +217,10 @@ class Model {
       std::erase_if(events,
                     [&](const Event* event) { return event->time > FromProto(plan.as_of_time()); });
     }
+    // A sound or a delivery points at one moment, so values that differ then are a conflict.
+    const bool cued = !plan.select().sounds().empty() || !plan.select().delivery().empty();
     const bool current =
-        plan.project().field() == Projection::FIELD_VALUE || plan.select().has_before();
+        (plan.project().field() == Projection::FIELD_VALUE && !cued) || plan.select().has_before();
     if (reduce == v1::REDUCTION_AS_OF || (reduce == v1::REDUCTION_ONE && current))
       reduce = v1::REDUCTION_LATEST;
     if (reduce == v1::REDUCTION_ONE && plan.select().has_after()) reduce = v1::REDUCTION_FIRST;
