@@ -60,6 +60,8 @@ Json ToJson(const load::Step& step) {
           {"generator_cpu_seconds", Seconds(step.generator_cpu)},
           {"daemon_cpu_seconds", Seconds(step.daemon_cpu)},
           {"model_cpu_share", Ratio(step.model_cpu, step.daemon_cpu)},
+          {"utterances", step.utterances},
+          {"second_opinions", step.second_opinions},
           {"shed_calls", step.shed_calls},
           {"shed_second_opinions", step.shed_second_opinions},
           {"space_loads", step.space_loads},
@@ -109,6 +111,11 @@ void PrintStep(const load::Step& step) {
                               FormatSize(std::ranges::max(step.resident_bytes)), " at most, ",
                               FormatSize(step.resident_bytes.back()), " at last; ",
                               Count(step.space_loads, "space"), " loaded")});
+  if (step.second_opinions > 0) {
+    rows.push_back({"Second opinions",
+                    absl::StrFormat("%.0f%% of %s", 100.0 * step.second_opinions / step.utterances,
+                                    Count(step.utterances, "utterance"))});
+  }
   rows.push_back({"Shed", absl::StrCat(Count(step.shed_calls, "call"), ", ",
                                        Count(step.shed_second_opinions, "second opinion"))});
   for (const auto& [status, some] : step.errors) {

@@ -217,6 +217,8 @@ class Runner {
     field.tally.Fill(step, /*whole=*/true);
     step.daemon_cpu = FromProto(after.cpu_time()) - FromProto(before.cpu_time());
     step.model_cpu = FromProto(after.model_cpu_time()) - FromProto(before.model_cpu_time());
+    step.utterances = after.utterances() - before.utterances();
+    step.second_opinions = after.second_opinions() - before.second_opinions();
     step.shed_calls = after.shed_calls() - before.shed_calls();
     step.shed_second_opinions = after.shed_second_opinions() - before.shed_second_opinions();
     step.space_loads = after.space_loads() - before.space_loads();

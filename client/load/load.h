@@ -103,6 +103,8 @@ struct Step {
   // The daemon's counters, as changes over the step.
   absl::Duration daemon_cpu;
   absl::Duration model_cpu;
+  int64_t utterances = 0;
+  int64_t second_opinions = 0;
   int64_t shed_calls = 0;
   int64_t shed_second_opinions = 0;
   int64_t space_loads = 0;

@@ -86,6 +86,12 @@ def show_cpu(step: Json, call: str) -> None:
         show("  the daemon's CPU for each", f"{each:.1f} ms")
 
 
+def show_second_opinions(step: Json) -> None:
+    asked, shed = step["second_opinions"], step["shed_second_opinions"]
+    if asked or shed:
+        show("  second opinions", f"{asked} and {shed} shed, of {step['utterances']}")
+
+
 class Bench:
     def __init__(self, options: argparse.Namespace, stack: contextlib.ExitStack) -> None:
         self._options = options
@@ -117,6 +123,7 @@ class Bench:
         rate = f"{step['audio_seconds_per_second']:.1f}x, {step['workers']} workers"
         show("  audio in all", rate)
         show("Time outside the models", f"{100 * (1 - step['model_cpu_share']):.1f}%", "15%")
+        show_second_opinions(step)
 
     def quiet(self) -> None:
         """A quiet room per core."""
@@ -137,6 +144,7 @@ class Bench:
         show("  from the end of speech", latency(step, "speech_end_to_record"))
         cores = step["daemon_cpu_seconds"] / step["elapsed_seconds"]
         show("  the daemon's cores", f"{cores:.2f}", "; ".join(step["failures"]) or "held")
+        show_second_opinions(step)
 
     def ramp(self) -> None:
         """The most live streams that hold p95 under a second."""

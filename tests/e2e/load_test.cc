@@ -30,6 +30,8 @@ TEST(Load, MeasuresAHubAndRemovesOnlyItsOwnSpaces) {
   EXPECT_GT(latency["detected_end_to_record"]["count"], 0);
   EXPECT_GT(latency["speech_end_to_record"]["p50_ms"], latency["detected_end_to_record"]["p50_ms"]);
   EXPECT_GT(step["audio_seconds"], step["speech_seconds"]);
+  EXPECT_GT(step["utterances"], 0);
+  EXPECT_EQ(step["second_opinions"], 0);
   EXPECT_GT(step["daemon_cpu_seconds"], 0);
   EXPECT_GT(step["peak_resident_bytes"], 0);
   EXPECT_GT(report["acknowledged_records"], latency["add"]["count"]);
