@@ -237,6 +237,11 @@ absl::StatusOr<std::vector<Finding>> Projector::Read(const Occasion& occasion) {
       finding.confidence = suits ? kStatedAsSibling : finding.confidence;
   }
   std::erase_if(findings, [](const Finding& finding) { return finding.confidence < kStated; });
+  for (Finding& finding : findings) {
+    // The recogniser's confidence is that of one token, and a value has about two.
+    const Entry& entry = scope_.entry(finding.row);
+    if (!entry.text_supplied) finding.confidence *= entry.text_confidence * entry.text_confidence;
+  }
   const Entry& lead = scope_.entry(occasion.lead);
   if (plan_.project().field() == Projection::FIELD_DATE && findings.empty() &&
       !reader_.exhausted() && (!lead.has_speech || TellsOfPast(lead.text))) {

@@ -71,6 +71,19 @@ TEST(FactsTest, FuzzedQuestionIsAnsweredOrAbstains) {
   }
 }
 
+TEST(FactsTest, AValueFromADoubtfulTranscriptIsNoAnswer) {
+  for (const auto& [confidence, answer] :
+       {std::pair(0.9F, "Tuesday"), {0.5F, "REASON_NO_EVIDENCE"}}) {
+    History history;
+    stored::Record record =
+        history.Make({"2026-03-02T09:00", "Ada", "My trombone lesson is on Tuesday."});
+    record.set_text_supplied(false);
+    record.set_text_confidence(confidence);
+    history.Put({record});
+    EXPECT_EQ(history.Answer(Trombone("Ada", "")), answer);
+  }
+}
+
 TEST(FactsTest, ACorrectionTakesItsTopicFromItsExchange) {
   History history;
   history.Add({{"2026-03-02T09:00:00", "Ada", "My trombone lesson is on Tuesday."},
