@@ -16,10 +16,8 @@ include(deploy/cmake/targets.cmake)
 enable_testing()
 
 # The API's generated code comes before the sanitizers, and so is compiled once for every build.
-add_subdirectory(base)
 add_subdirectory(proto)
 include(deploy/cmake/sanitizers.cmake)
-foreach(folder models storage server/audio server/sounds server/speakers server/ingest server/recall
-               server/control server/rpc server client tests)
+foreach(folder models storage server client/cpp client/cli tests)
   add_subdirectory(${folder})
 endforeach()

@@ -4,9 +4,9 @@
 #include <future>
 #include <system_error>
 
-#include "base/status_macros.h"
-#include "models/pack.h"
-#include "models/transformer_recognizer.h"
+#include "models/runtime/pack.h"
+#include "models/speech/transformer_recognizer.h"
+#include "proto/support/status_macros.h"
 
 namespace earwitness {
 

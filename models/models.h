@@ -6,14 +6,14 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "models/reader.h"
-#include "models/recognizer.h"
-#include "models/reranker.h"
-#include "models/sound_tagger.h"
-#include "models/speaker_change.h"
-#include "models/text_encoder.h"
-#include "models/voice_detector.h"
-#include "models/voice_encoder.h"
+#include "models/sound/sound_tagger.h"
+#include "models/speech/recognizer.h"
+#include "models/speech/voice_detector.h"
+#include "models/text/reader.h"
+#include "models/text/reranker.h"
+#include "models/text/text_encoder.h"
+#include "models/voice/speaker_change.h"
+#include "models/voice/voice_encoder.h"
 
 namespace earwitness {
 

@@ -1,3 +1,5 @@
+add_subdirectory(support)
+
 # The messages, which the daemon's core uses, apart from the stubs, which need gRPC.
 set(messages audio record listen plan recall memory speakers space export admin)
 set(services memory speakers admin)

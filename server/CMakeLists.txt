@@ -1,3 +1,7 @@
+foreach(folder audio english sounds delivery speakers ingest recall spaces records access rpc)
+  add_subdirectory(${folder})
+endforeach()
+
 earwitness_library(daemon PUBLIC earwitness_rpc
                    PRIVATE earwitness_models CLI11::CLI11 spdlog::spdlog nlohmann_json::nlohmann_json
                            absl::log_initialize absl::log_globals absl::log_sink_registry)

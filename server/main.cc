@@ -9,12 +9,12 @@
 #include <iostream>
 
 #include "absl/strings/str_join.h"
-#include "base/status_macros.h"
 #include "models/models.h"
+#include "proto/support/status_macros.h"
+#include "server/access/tokens.h"
 #include "server/flags.h"
 #include "server/logging.h"
 #include "server/rpc/server.h"
-#include "server/rpc/tokens.h"
 
 namespace earwitness {
 namespace {

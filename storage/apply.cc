@@ -7,7 +7,7 @@
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "storage/keys.h"
+#include "storage/db/keys.h"
 #include "storage/policy.h"
 
 namespace earwitness {

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "earwitness/stored/stored.pb.h"
-#include "storage/database.h"
+#include "storage/db/database.h"
 #include "storage/space.h"
 #include "storage/space_view.h"
 

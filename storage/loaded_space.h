@@ -2,7 +2,7 @@
 #define EARWITNESS_STORAGE_LOADED_SPACE_H_
 
 #include "absl/synchronization/mutex.h"
-#include "storage/space_index.h"
+#include "storage/index/space_index.h"
 
 namespace earwitness {
 

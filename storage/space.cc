@@ -2,8 +2,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "storage/apply.h"
-#include "storage/database.h"
-#include "storage/keys.h"
+#include "storage/db/database.h"
+#include "storage/db/keys.h"
 #include "storage/loaded_space.h"
 #include "storage/store.h"
 

@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "earwitness/stored/stored.pb.h"
-#include "storage/ids.h"
+#include "storage/index/ids.h"
 #include "storage/space_view.h"
 
 namespace earwitness {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "storage/database.h"
-#include "storage/embedding.h"
-#include "storage/keys.h"
+#include "storage/db/database.h"
+#include "storage/db/keys.h"
+#include "storage/index/embedding.h"
 #include "storage/loaded_space.h"
 
 namespace earwitness {

@@ -10,8 +10,8 @@
 
 #include "absl/status/statusor.h"
 #include "earwitness/stored/stored.pb.h"
-#include "storage/ids.h"
-#include "storage/space_index.h"
+#include "storage/index/ids.h"
+#include "storage/index/space_index.h"
 
 namespace earwitness {
 

@@ -8,8 +8,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "storage/database.h"
-#include "storage/keys.h"
+#include "storage/db/database.h"
+#include "storage/db/keys.h"
 #include "storage/loaded_space.h"
 
 namespace earwitness {

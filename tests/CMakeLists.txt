@@ -1,5 +1,5 @@
 add_subdirectory(support)
-file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt server/*/CMakeLists.txt)
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt client/*/CMakeLists.txt server/*/CMakeLists.txt)
 foreach(list IN LISTS lists)
   get_filename_component(folder ${list} DIRECTORY)
   if(NOT folder MATCHES "/support$")

@@ -41,7 +41,7 @@ jobs:
       - name: Install the .deb and run it
         run: |
           sudo apt-get install -y ./build/dist/*.deb
-          tests/package/main_job.sh /usr/bin tests/fixtures
+          tests/deploy/package/main_job.sh /usr/bin tests/fixtures
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}

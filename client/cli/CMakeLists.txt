@@ -1,3 +1,4 @@
+add_subdirectory(load)
 earwitness_library(cli PUBLIC earwitness_client
                    PRIVATE earwitness_load CLI11::CLI11 nlohmann_json::nlohmann_json
                            PkgConfig::libutf8proc)

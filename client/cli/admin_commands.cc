@@ -5,12 +5,12 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
-#include "base/proto_time.h"
 #include "client/cli/commands.h"
 #include "client/cli/context.h"
 #include "client/cli/records.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
+#include "proto/support/proto_time.h"
 
 namespace earwitness::cli {
 namespace {

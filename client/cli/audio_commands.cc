@@ -5,17 +5,17 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "base/proto_time.h"
-#include "client/audio_source.h"
 #include "client/cli/commands.h"
 #include "client/cli/context.h"
 #include "client/cli/records.h"
 #include "client/cli/stop_signal.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
-#include "client/digest.h"
-#include "client/file_bytes.h"
-#include "client/listener.h"
+#include "client/cpp/audio_source.h"
+#include "client/cpp/digest.h"
+#include "client/cpp/file_bytes.h"
+#include "client/cpp/listener.h"
+#include "proto/support/proto_time.h"
 
 namespace earwitness::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "absl/strings/strip.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
-#include "client/file_bytes.h"
+#include "client/cpp/file_bytes.h"
 #include "google/protobuf/json/json.h"
 
 namespace earwitness::cli {

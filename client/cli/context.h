@@ -9,9 +9,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "base/status_macros.h"
 #include "client/cli/command.h"
-#include "client/client.h"
+#include "client/cpp/client.h"
+#include "proto/support/status_macros.h"
 
 namespace earwitness::cli {
 

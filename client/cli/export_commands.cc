@@ -9,7 +9,7 @@
 #include "client/cli/output_file.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
-#include "client/file_bytes.h"
+#include "client/cpp/file_bytes.h"
 
 namespace earwitness::cli {
 namespace {

@@ -4,15 +4,15 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "base/proto_time.h"
-#include "client/audio_source.h"
 #include "client/cli/commands.h"
 #include "client/cli/context.h"
 #include "client/cli/import_file.h"
 #include "client/cli/json_lines.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
-#include "client/file_bytes.h"
+#include "client/cpp/audio_source.h"
+#include "client/cpp/file_bytes.h"
+#include "proto/support/proto_time.h"
 
 namespace earwitness::cli {
 namespace {

@@ -10,11 +10,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/proto_time.h"
-#include "base/status_macros.h"
 #include "client/cli/json_lines.h"
 #include "client/cli/values.h"
-#include "client/digest.h"
+#include "client/cpp/digest.h"
+#include "proto/support/proto_time.h"
+#include "proto/support/status_macros.h"
 
 namespace earwitness::cli {
 namespace {

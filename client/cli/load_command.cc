@@ -12,7 +12,7 @@
 #include "client/cli/stop_signal.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
-#include "client/opus_encoder.h"
+#include "client/cpp/opus_encoder.h"
 
 namespace earwitness::cli {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "client/load/load.h"
+#include "client/cli/load/load.h"
 
 namespace earwitness::cli {
 

@@ -10,7 +10,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
-#include "base/status_macros.h"
+#include "proto/support/status_macros.h"
 
 namespace earwitness::cli {
 

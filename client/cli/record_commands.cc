@@ -5,13 +5,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "base/proto_time.h"
 #include "client/cli/commands.h"
 #include "client/cli/context.h"
 #include "client/cli/output_file.h"
 #include "client/cli/records.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
+#include "proto/support/proto_time.h"
 
 namespace earwitness::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "base/proto_time.h"
 #include "client/cli/terminal.h"
+#include "proto/support/proto_time.h"
 
 namespace earwitness::cli {
 namespace {

@@ -5,11 +5,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/proto_time.h"
 #include "client/cli/commands.h"
 #include "client/cli/context.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
+#include "proto/support/proto_time.h"
 
 namespace earwitness::cli {
 namespace {

@@ -84,7 +84,7 @@ isolated() {
 
 test_packages() {
   local work=$1 job=$1/main_job.sh
-  cp tests/package/main_job.sh tests/fixtures/{ada-[1345],question-canoe}.opus "$work"
+  cp tests/deploy/package/main_job.sh tests/fixtures/{ada-[1345],question-canoe}.opus "$work"
 
   say "Running the tarball"
   mkdir "$work/any folder"
@@ -108,7 +108,7 @@ test_clone() {
   "$work/clone/deploy/run" build
   "$(environment package)/bin/python" -m venv "$work/venv"
   "$work/venv/bin/pip" install --quiet "git+file://$root#subdirectory=client/python"
-  tests/package/main_job.sh "$work/clone/build/bin" tests/fixtures \
+  tests/deploy/package/main_job.sh "$work/clone/build/bin" tests/fixtures \
     "$work/venv/bin/python" "$work/clone/client/python/examples/recording.py"
 }
 

@@ -35,8 +35,8 @@ run_sdk_tests() {
   install_sdk
   node_path=$(node_libraries)
   with_sdk env -u PYTHONPATH python -m mypy --strict --cache-dir "$cache/mypy-sdk" \
-    --config-file client/python/pyproject.toml client/python/{src,tools,examples}
-  NODE_PATH=$node_path with_sdk python -m pytest --quiet -c tests/python/pytest.ini "${@:-tests/python}"
+    --config-file client/python/pyproject.toml client/python/{src,tools,examples,adapters}
+  NODE_PATH=$node_path with_sdk python -m pytest --quiet -c tests/client/python/pytest.ini "${@:-tests/python}"
 }
 
 run_test_sdk() {

@@ -15,7 +15,7 @@ run_test() {
   run_compile
   say "Testing"
   run_ctest build --parallel "$(nproc)"
-  run_python -m pytest --quiet tests --ignore tests/python
+  run_python -m pytest --quiet tests --ignore tests/client/python
   run_test_sdk
 }
 
@@ -35,9 +35,10 @@ test_address() {
   # Containers also pass through the libraries, which are not instrumented.
   export ASAN_OPTIONS=detect_container_overflow=0 UBSAN_OPTIONS=print_stacktrace=1
   export LSAN_OPTIONS=suppressions=$root/tests/support/known_leaks.txt:print_suppressions=0
-  test_sanitized asan address,undefined storage audio sounds speakers ingest planner recall control rpc client
+  test_sanitized asan address,undefined storage audio sounds delivery speakers ingest english \
+    planner recall spaces rpc client cli
   EARWITNESS_FUZZ_FACTOR=20 GTEST_FILTER='*.Fuzzed*' \
-    run_ctest build/asan --parallel "$(nproc)" --tests-regex '^(audio|planner|recall|client)$'
+    run_ctest build/asan --parallel "$(nproc)" --tests-regex '^(audio|planner|english|recall|client|cli)$'
 }
 
 test_threads() {
@@ -62,7 +63,7 @@ run_test_long() {
       address) test_address ;;
       threads) test_threads ;;
       packages)
-        tests/client/installed_library.sh
+        tests/client/cpp/installed_library.sh
         run_package_tests
         ;;
       *) die "test-long has the parts runs, address, threads and packages, not '$part'" ;;

@@ -1,4 +1,4 @@
-"""Makes the audio in deploy/demo and tests/fixtures. Run it with `deploy/run voices`."""
+"""Makes the audio of the demo, the tests and the load tester. Run it with `deploy/run voices`."""
 
 import argparse
 from collections.abc import Callable, Sequence
@@ -106,6 +106,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.only != "demo":
         make_fixtures(Studio(arguments.cache), Path("tests/fixtures"))
+        for clip in Path("client/cli/load/clips").iterdir():
+            clip.write_bytes(Path("tests/fixtures", clip.name).read_bytes())
     if arguments.only != "fixtures":
         make_demo(Studio(arguments.cache), Path("deploy/demo"))
 

@@ -1,7 +1,7 @@
 #include "server/audio/decoder.h"
 
 #include "absl/strings/str_cat.h"
-#include "base/status_macros.h"
+#include "proto/support/status_macros.h"
 #include "server/audio/decoders.h"
 
 namespace earwitness {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <deque>
 
-#include "base/status_macros.h"
+#include "proto/support/status_macros.h"
 #include "server/audio/demuxer.h"
 
 namespace earwitness {

@@ -1,8 +1,8 @@
 #include <deque>
 
 #include "absl/strings/str_cat.h"
-#include "base/proto_time.h"
-#include "base/status_macros.h"
+#include "proto/support/proto_time.h"
+#include "proto/support/status_macros.h"
 #include "server/audio/decoders.h"
 #include "server/audio/demuxer.h"
 #include "server/audio/opus_timeline.h"

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
-#include "base/status_macros.h"
+#include "proto/support/status_macros.h"
 #include "server/audio/demuxer.h"
 
 namespace earwitness {

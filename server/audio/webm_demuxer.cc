@@ -8,7 +8,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "base/status_macros.h"
+#include "proto/support/status_macros.h"
 #include "server/audio/demuxer.h"
 
 namespace earwitness {

@@ -1,2 +1,5 @@
-earwitness_library(ingest PUBLIC earwitness_audio earwitness_models earwitness_speakers
-                   PRIVATE earwitness_sounds)
+add_subdirectory(common)
+add_subdirectory(hearing)
+add_subdirectory(commit)
+add_subdirectory(stream)
+earwitness_library(ingest PUBLIC earwitness_ingest_stream)

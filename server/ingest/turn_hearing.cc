@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "base/status_macros.h"
-#include "server/ingest/limits.h"
-#include "server/ingest/record_writer.h"
+#include "proto/support/status_macros.h"
+#include "server/ingest/commit/record_writer.h"
+#include "server/ingest/common/limits.h"
 #include "server/speakers/people.h"
 
 namespace earwitness {

@@ -10,9 +10,9 @@
 #include "absl/status/statusor.h"
 #include "earwitness/v1/listen.pb.h"
 #include "server/audio/decoder.h"
-#include "server/ingest/context.h"
-#include "server/ingest/draft.h"
-#include "server/ingest/hearer.h"
+#include "server/ingest/common/context.h"
+#include "server/ingest/hearing/draft.h"
+#include "server/ingest/hearing/hearer.h"
 
 namespace earwitness {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "earwitness/v1/recall.pb.h"
-#include "storage/ids.h"
+#include "storage/index/ids.h"
 
 namespace earwitness {
 

@@ -6,8 +6,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "base/status_macros.h"
-#include "server/recall/cues.h"
+#include "proto/support/status_macros.h"
+#include "server/recall/select/cues.h"
 
 namespace earwitness {
 namespace {

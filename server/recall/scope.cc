@@ -8,11 +8,11 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "server/recall/language/stance.h"
-#include "server/recall/language/words.h"
+#include "server/english/stance.h"
+#include "server/english/words.h"
 #include "server/sounds/sound_names.h"
 #include "server/speakers/people.h"
-#include "storage/terms.h"
+#include "storage/index/terms.h"
 
 namespace earwitness {
 namespace {

@@ -8,10 +8,10 @@
 #include "absl/time/civil_time.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
-#include "server/recall/language/dates.h"
+#include "server/english/dates.h"
 #include "server/speakers/record_reader.h"
-#include "storage/ids.h"
-#include "storage/space_index.h"
+#include "storage/index/ids.h"
+#include "storage/index/space_index.h"
 
 namespace earwitness {
 

@@ -3,8 +3,8 @@ earwitness_protos(rpc_protos ${CMAKE_CURRENT_SOURCE_DIR}/proto cpp earwitness/rp
 target_link_libraries(earwitness_rpc_protos PUBLIC protobuf::libprotobuf)
 
 earwitness_library(rpc
-  PUBLIC earwitness_stubs earwitness_storage earwitness_ingest earwitness_speakers
-  PRIVATE earwitness_rpc_protos earwitness_control earwitness_recall earwitness_models
+  PUBLIC earwitness_stubs earwitness_access earwitness_ingest earwitness_speakers
+  PRIVATE earwitness_rpc_protos earwitness_records earwitness_recall earwitness_models
           gRPC::grpc++_reflection prometheus-cpp::pull spdlog::spdlog PkgConfig::libsodium
           utf8_range::utf8_range)
 set_source_files_properties(status.cc PROPERTIES COMPILE_DEFINITIONS

@@ -1,12 +1,12 @@
 #include "earwitness/v1/admin.grpc.pb.h"
 #include "models/models.h"
-#include "server/control/export.h"
-#include "server/control/spaces.h"
+#include "server/access/tokens.h"
+#include "server/records/export.h"
 #include "server/rpc/call.h"
 #include "server/rpc/export_call.h"
 #include "server/rpc/services.h"
 #include "server/rpc/status.h"
-#include "server/rpc/tokens.h"
+#include "server/spaces/spaces.h"
 
 namespace earwitness {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "base/proto_time.h"
 #include "earwitness/rpc/errors.pb.h"
 #include "earwitness/v1/space.pb.h"
-#include "server/rpc/tokens.h"
+#include "proto/support/proto_time.h"
+#include "server/access/tokens.h"
 #include "utf8_range.h"
 
 namespace earwitness {

@@ -7,9 +7,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "base/status_macros.h"
 #include "google/protobuf/message.h"
-#include "server/rpc/access.h"
+#include "proto/support/status_macros.h"
+#include "server/access/access.h"
 #include "server/rpc/core.h"
 
 namespace earwitness {

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "server/access/limits.h"
 #include "server/ingest/ingest.h"
-#include "server/rpc/limits.h"
 #include "server/rpc/metrics.h"
 #include "server/rpc/open_streams.h"
 #include "server/rpc/settings.h"

@@ -1,6 +1,6 @@
 #include "server/rpc/export_call.h"
 
-#include "server/control/export.h"
+#include "server/records/export.h"
 
 namespace earwitness {
 namespace {

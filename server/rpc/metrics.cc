@@ -6,8 +6,8 @@
 #include <prometheus/registry.h>
 
 #include "absl/strings/str_cat.h"
-#include "base/proto_time.h"
-#include "models/usage.h"
+#include "models/runtime/usage.h"
+#include "proto/support/proto_time.h"
 #include "server/rpc/core.h"
 #include "server/rpc/status.h"
 

@@ -16,16 +16,16 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/synchronization/notification.h"
-#include "base/status_macros.h"
 #include "grpc/health/v1/health.pb.h"
 #include "models/models.h"
-#include "models/network.h"
-#include "server/control/janitor.h"
-#include "server/control/model_change.h"
+#include "models/runtime/network.h"
+#include "proto/support/status_macros.h"
+#include "server/access/tokens.h"
 #include "server/rpc/address.h"
 #include "server/rpc/core.h"
 #include "server/rpc/services.h"
-#include "server/rpc/tokens.h"
+#include "server/spaces/janitor.h"
+#include "server/spaces/model_change.h"
 
 namespace earwitness {
 namespace {

@@ -5,9 +5,9 @@
 #include <ctime>
 #include <fstream>
 
-#include "base/proto_time.h"
 #include "models/models.h"
-#include "models/usage.h"
+#include "models/runtime/usage.h"
+#include "proto/support/proto_time.h"
 #include "server/rpc/core.h"
 
 namespace earwitness {

@@ -1,1 +1,1 @@
-earwitness_library(sounds PUBLIC earwitness_base)
+earwitness_library(sounds PUBLIC earwitness_sound_models earwitness_prosody earwitness_index)

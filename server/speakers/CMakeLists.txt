@@ -1,2 +1,3 @@
-earwitness_library(speakers PUBLIC earwitness_models earwitness_proto earwitness_storage
+earwitness_library(speakers PUBLIC earwitness_delivery earwitness_voice_models earwitness_proto
+                           earwitness_storage
                    PRIVATE PkgConfig::libutf8proc)

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/status_macros.h"
+#include "proto/support/status_macros.h"
 #include "server/speakers/people.h"
 #include "server/speakers/voice_changes.h"
-#include "storage/embedding.h"
+#include "storage/index/embedding.h"
 
 namespace earwitness {
 namespace {

@@ -10,7 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "earwitness/stored/stored.pb.h"
-#include "models/voice_encoder.h"
+#include "models/voice/voice_encoder.h"
 #include "server/speakers/identify.h"
 #include "server/speakers/profiles.h"
 #include "storage/space_view.h"

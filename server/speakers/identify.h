@@ -6,9 +6,9 @@
 
 #include "absl/time/time.h"
 #include "earwitness/stored/stored.pb.h"
-#include "models/voice_encoder.h"
+#include "models/voice/voice_encoder.h"
 #include "server/speakers/profiles.h"
-#include "storage/space_index.h"
+#include "storage/index/space_index.h"
 
 namespace earwitness {
 

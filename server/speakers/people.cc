@@ -7,12 +7,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "base/paging.h"
-#include "base/proto_time.h"
-#include "base/status_macros.h"
+#include "proto/support/paging.h"
+#include "proto/support/proto_time.h"
+#include "proto/support/status_macros.h"
 #include "server/speakers/profiles.h"
 #include "server/speakers/voice_changes.h"
-#include "storage/embedding.h"
+#include "storage/index/embedding.h"
 #include "storage/store.h"
 
 namespace earwitness {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "storage/embedding.h"
+#include "storage/index/embedding.h"
 
 namespace earwitness {
 namespace {

@@ -8,7 +8,7 @@
 #include "absl/time/time.h"
 #include "absl/types/span.h"
 #include "earwitness/stored/stored.pb.h"
-#include "storage/space_index.h"
+#include "storage/index/space_index.h"
 
 namespace earwitness {
 

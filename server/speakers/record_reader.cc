@@ -1,9 +1,9 @@
 #include "server/speakers/record_reader.h"
 
 #include "absl/container/flat_hash_map.h"
-#include "base/proto_time.h"
-#include "models/prosody.h"
-#include "server/speakers/delivery.h"
+#include "models/prosody/prosody.h"
+#include "proto/support/proto_time.h"
+#include "server/delivery/delivery.h"
 #include "storage/policy.h"
 
 namespace earwitness {

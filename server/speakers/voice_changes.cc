@@ -4,10 +4,10 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "base/status_macros.h"
+#include "proto/support/status_macros.h"
 #include "server/speakers/people.h"
 #include "server/speakers/profiles.h"
-#include "storage/embedding.h"
+#include "storage/index/embedding.h"
 
 namespace earwitness {
 namespace {

@@ -8,10 +8,10 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "base/status_macros.h"
 #include "google/protobuf/text_format.h"
-#include "models/pack.h"
-#include "models/text_encoder.h"
+#include "models/runtime/pack.h"
+#include "models/text/text_encoder.h"
+#include "proto/support/status_macros.h"
 #include "server/recall/planner/planner.h"
 
 namespace earwitness {

@@ -23,9 +23,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "models/prosody.h"
-#include "server/recall/text_search.h"
-#include "storage/embedding.h"
+#include "models/prosody/prosody.h"
+#include "server/recall/search/text_search.h"
+#include "storage/index/embedding.h"
 #include "tests/server/recall/support/history.h"
 #include "tests/support/testing.h"
 

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "base/status_macros.h"
-#include "models/pack.h"
-#include "models/transformer_recognizer.h"
+#include "models/runtime/pack.h"
+#include "models/speech/transformer_recognizer.h"
+#include "proto/support/status_macros.h"
 
 namespace earwitness {
 namespace {

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "absl/strings/match.h"
-#include "client/audio_source.h"
+#include "client/cpp/audio_source.h"
 #include "tests/client/wav.h"
 #include "tests/e2e/command.h"
 #include "tests/e2e/daemon.h"

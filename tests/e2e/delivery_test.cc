@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "base/proto_time.h"
+#include "proto/support/proto_time.h"
 #include "server/audio/decoder.h"
 #include "tests/e2e/api.h"
 

@@ -2,7 +2,7 @@
 
     deploy/run compile relevance_features && deploy/run python -m tests.eval.fit_relevance
 
-It writes server/recall/relevance_weights.inc, and prints how each history fares under weights that
+It writes models/weights/relevance_weights.inc, and prints how each history fares under weights that
 were fitted on the others.
 """
 
@@ -76,7 +76,7 @@ def main() -> None:
         print(f"chance {low:.1f} to {low + 0.2:.1f}: {labels[within].mean():.2f} of {within.sum()}")
     weights = "".join(f"{weight:.2f}F,\n" for weight in fit(np.vstack(tables)))
     header = "// Written by tests/eval/fit_relevance.py.\n"
-    (ROOT / "server/recall/relevance_weights.inc").write_text(header + weights)
+    (ROOT / "models/weights/relevance_weights.inc").write_text(header + weights)
 
 
 if __name__ == "__main__":

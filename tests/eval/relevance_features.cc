@@ -9,7 +9,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "server/recall/topic.h"
+#include "server/recall/select/topic.h"
 #include "tests/server/recall/support/history.h"
 
 int main() {

@@ -3,7 +3,7 @@
 #include <limits>
 #include <thread>
 
-#include "models/usage.h"
+#include "models/runtime/usage.h"
 #include "tests/models/fixtures.h"
 #include "tests/support/testing.h"
 

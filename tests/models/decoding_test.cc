@@ -1,9 +1,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "models/loops.h"
-#include "models/second_opinion.h"
-#include "models/token_table.h"
+#include "models/speech/loops.h"
+#include "models/speech/second_opinion.h"
+#include "models/speech/token_table.h"
 #include "tests/support/testing.h"
 
 namespace earwitness {

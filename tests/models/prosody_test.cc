@@ -1,4 +1,4 @@
-#include "models/prosody.h"
+#include "models/prosody/prosody.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,8 +10,8 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "models/fourier.h"
-#include "models/prosody_syllables.h"
+#include "models/prosody/prosody_syllables.h"
+#include "models/runtime/fourier.h"
 
 namespace earwitness::prosody {
 namespace {

@@ -3,9 +3,9 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "models/byte_pairs.h"
-#include "models/network.h"
-#include "models/word_piece.h"
+#include "models/runtime/network.h"
+#include "models/text/byte_pairs.h"
+#include "models/text/word_piece.h"
 #include "tests/models/fixtures.h"
 #include "tests/support/testing.h"
 

@@ -11,7 +11,7 @@
 #include <set>
 
 #include "absl/time/clock.h"
-#include "storage/embedding.h"
+#include "storage/index/embedding.h"
 #include "tests/storage/store_fixture.h"
 
 namespace earwitness::testing {

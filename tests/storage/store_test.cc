@@ -2,7 +2,7 @@
 #include <random>
 #include <thread>
 
-#include "storage/embedding.h"
+#include "storage/index/embedding.h"
 #include "tests/storage/store_fixture.h"
 #include "tests/support/stored_bytes/stored_bytes.h"
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/status_macros.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "proto/support/status_macros.h"
 
 namespace earwitness::testing {
 

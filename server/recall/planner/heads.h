@@ -10,15 +10,16 @@
 
 namespace earwitness::planner {
 
-// The network that training/network.py defines, with the weights in heads.txt: a small two-way LSTM
-// over the text encoder's word vectors, and linear heads on it. Immutable.
+// The network that models/training/planner/network.py defines, with the weights in
+// planner_heads.txt: a small two-way LSTM over the text encoder's word vectors, and linear heads on
+// it. Immutable.
 class Heads {
  public:
   using Vector = std::vector<float>;
 
   static const Heads& Get();
 
-  // A list from heads.txt: `encoder`, `pairs`, or the classes of a question's head.
+  // A list from planner_heads.txt: `encoder`, `pairs`, or the classes of a question's head.
   const std::vector<std::string_view>& List(std::string_view name) const { return lists_.at(name); }
 
   // Whether the word has a vector of its own, as the words that frame a question do.

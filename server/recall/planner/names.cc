@@ -9,7 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
-#include "server/recall/language/words.h"
+#include "server/english/words.h"
 #include "server/recall/planner/heads.h"
 #include "server/speakers/people.h"
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "base/proto_time.h"
-#include "base/status_macros.h"
-#include "server/recall/language/words.h"
+#include "proto/support/proto_time.h"
+#include "proto/support/status_macros.h"
+#include "server/english/words.h"
 #include "server/recall/planner/reader_question.h"
 #include "server/recall/planner/reading.h"
 #include "server/recall/planner/selection.h"

@@ -10,7 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
-#include "server/recall/language/words.h"
+#include "server/english/words.h"
 
 namespace earwitness::planner {
 namespace {

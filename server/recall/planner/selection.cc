@@ -9,13 +9,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/types/span.h"
-#include "base/proto_time.h"
-#include "server/recall/language/dates.h"
-#include "server/recall/language/words.h"
+#include "proto/support/proto_time.h"
+#include "server/delivery/delivery.h"
+#include "server/english/dates.h"
+#include "server/english/words.h"
 #include "server/recall/planner/heads.h"
 #include "server/recall/planner/time_phrase.h"
 #include "server/sounds/sound_names.h"
-#include "server/speakers/delivery.h"
 
 namespace earwitness::planner {
 namespace {

@@ -12,8 +12,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/civil_time.h"
-#include "server/recall/language/numbers.h"
-#include "server/recall/language/words.h"
+#include "server/english/numbers.h"
+#include "server/english/words.h"
 
 namespace earwitness::planner {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "server/recall/language/dates.h"
+#include "server/english/dates.h"
 
 namespace earwitness::planner {
 

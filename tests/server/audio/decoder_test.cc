@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
-#include "base/proto_time.h"
+#include "proto/support/proto_time.h"
 #include "tests/support/mutation.h"
 #include "tests/support/testing.h"
 

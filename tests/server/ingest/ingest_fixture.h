@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "base/proto_time.h"
 #include "models/models.h"
+#include "proto/support/proto_time.h"
 #include "server/audio/decoder.h"
 #include "server/ingest/ingest.h"
 #include "storage/store.h"

@@ -1,12 +1,12 @@
-#include "server/ingest/segmenter.h"
+#include "server/ingest/hearing/segmenter.h"
 
 #include <vector>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "server/ingest/speaker_cuts.h"
-#include "server/ingest/speech_finder.h"
-#include "server/ingest/tape.h"
+#include "server/ingest/hearing/speaker_cuts.h"
+#include "server/ingest/hearing/speech_finder.h"
+#include "server/ingest/hearing/tape.h"
 
 namespace earwitness {
 namespace {

@@ -1,4 +1,4 @@
-#include "server/ingest/sound_listener.h"
+#include "server/sounds/sound_listener.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
-#include "server/ingest/sound_frames.h"
-#include "server/ingest/sound_separator.h"
+#include "models/sound/sound_separator.h"
+#include "server/sounds/sound_frames.h"
 #include "server/sounds/sound_table.h"
-#include "storage/embedding.h"
+#include "storage/index/embedding.h"
 #include "tests/server/ingest/ingest_fixture.h"
 
 namespace earwitness::testing {

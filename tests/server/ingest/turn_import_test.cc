@@ -1,7 +1,7 @@
 #include <limits>
 #include <set>
 
-#include "server/ingest/limits.h"
+#include "server/ingest/common/limits.h"
 #include "server/speakers/identify.h"
 #include "server/speakers/people.h"
 #include "tests/server/ingest/ingest_fixture.h"

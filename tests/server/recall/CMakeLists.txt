@@ -1,2 +1,3 @@
+add_subdirectory(planner)
 add_subdirectory(support)
 earwitness_test(recall earwitness_recall_testing)

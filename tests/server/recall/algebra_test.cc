@@ -11,8 +11,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/proto_time.h"
 #include "gtest/gtest.h"
+#include "proto/support/proto_time.h"
 #include "tests/server/recall/support/history.h"
 
 namespace earwitness::testing {

@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "server/recall/prompt_block.h"
-#include "storage/embedding.h"
+#include "server/recall/search/prompt_block.h"
+#include "storage/index/embedding.h"
 #include "tests/server/recall/support/history.h"
 #include "tests/support/testing.h"
 

@@ -1,4 +1,4 @@
-#include "server/rpc/limits.h"
+#include "server/access/limits.h"
 
 #include "absl/synchronization/notification.h"
 #include "server/rpc/address.h"

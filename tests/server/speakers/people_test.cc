@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "server/speakers/attributor.h"
-#include "storage/embedding.h"
+#include "storage/index/embedding.h"
 #include "storage/store.h"
 #include "tests/support/testing.h"
 

@@ -10,8 +10,8 @@
 
 #include "absl/log/check.h"
 #include "absl/strings/str_join.h"
-#include "base/proto_time.h"
-#include "storage/embedding.h"
+#include "proto/support/proto_time.h"
+#include "storage/index/embedding.h"
 #include "tests/support/testing.h"
 
 namespace earwitness::testing {

@@ -1,0 +1,227 @@
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cerrno>
+#include <limits>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "client/cpp/audio_format.h"
+#include "client/cpp/audio_source.h"
+#include "client/cpp/opus_encoder.h"
+#include "proto/support/status_macros.h"
+
+namespace earwitness {
+namespace {
+
+constexpr uint64_t kEndless = std::numeric_limits<uint64_t>::max();
+// A recorder cannot know a live WAV's length, so it writes 0 or about 2 or 4 GiB.
+constexpr uint32_t kPlaceholderLength = 0x7FFF0000;
+constexpr size_t kMaxWavHeaderBytes = 1 << 20;
+// For the formats that must be read to their end.
+constexpr size_t kMaxHeldBytes = 256 << 20;
+
+// A descriptor's bytes, with a look ahead.
+class Input {
+ public:
+  explicit Input(const LiveAudioOptions& options) : options_(options) {}
+
+  // Waits for `size` bytes or the end, and returns all that has not been taken.
+  absl::StatusOr<std::string_view> Peek(size_t size) {
+    while (held_.size() < size && !ended_) {
+      std::array<pollfd, 2> waits{{{.fd = options_.descriptor, .events = POLLIN},
+                                   {.fd = options_.stop_descriptor, .events = POLLIN}}};
+      ssize_t count = poll(waits.data(), waits.size(), -1);
+      std::array<char, 16384> block{};
+      if (count > 0) {
+        count = waits[1].revents != 0 ? 0 : read(options_.descriptor, block.data(), block.size());
+      }
+      if (count < 0 && errno != EINTR && errno != EAGAIN) {
+        return absl::ErrnoToStatus(errno, "cannot read the audio");
+      }
+      if (count > 0) held_.append(block.data(), count);
+      ended_ = count == 0;
+    }
+    return std::string_view(held_);
+  }
+
+  std::string Take(size_t size) {
+    std::string taken = held_.substr(0, size);
+    held_.erase(0, size);
+    return taken;
+  }
+
+ private:
+  LiveAudioOptions options_;
+  std::string held_;
+  bool ended_ = false;
+};
+
+uint32_t LittleEndian(std::string_view bytes) {
+  uint32_t value = 0;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    value |= uint32_t{static_cast<uint8_t>(bytes[i])} << (8 * i);
+  }
+  return value;
+}
+
+size_t SampleBytes(PcmFormat::Sample sample) {
+  constexpr std::array<size_t, 5> kBytes = {1, 2, 3, 4, 4};
+  return kBytes.at(static_cast<size_t>(sample));
+}
+
+float ToFloat(std::string_view bytes, PcmFormat::Sample sample) {
+  uint32_t bits = LittleEndian(bytes) << (32 - 8 * bytes.size());
+  if (sample == PcmFormat::Sample::kF32) return std::bit_cast<float>(bits);
+  if (sample == PcmFormat::Sample::kU8) bits ^= 0x80000000;
+  return static_cast<float>(static_cast<int32_t>(bits)) * 0x1p-31F;
+}
+
+class UnchangedSource final : public AudioSource {
+ public:
+  explicit UnchangedSource(Input input) : input_(std::move(input)) {}
+
+  absl::StatusOr<std::string> Read() override {
+    ASSIGN_OR_RETURN(const std::string_view bytes, input_.Peek(1));
+    return input_.Take(bytes.size());
+  }
+
+ private:
+  Input input_;
+};
+
+class PcmSource final : public AudioSource {
+ public:
+  static absl::StatusOr<std::unique_ptr<AudioSource>> Create(Input input, PcmFormat format,
+                                                             uint64_t length) {
+    ASSIGN_OR_RETURN(auto encoder, OggOpusEncoder::Create(format.sample_rate_hz, format.channels));
+    return std::make_unique<PcmSource>(std::move(input), format, length, std::move(encoder));
+  }
+
+  PcmSource(Input input, PcmFormat format, uint64_t length, std::unique_ptr<OggOpusEncoder> encoder)
+      : input_(std::move(input)), format_(format), left_(length), encoder_(std::move(encoder)) {}
+
+  absl::StatusOr<std::string> Read() override {
+    const size_t sample_bytes = SampleBytes(format_.sample);
+    const size_t frame_bytes = sample_bytes * format_.channels;
+    while (!ended_) {
+      ASSIGN_OR_RETURN(std::string_view bytes, input_.Peek(std::min(left_, frame_bytes)));
+      bytes = bytes.substr(0, left_);
+      std::vector<float> samples(bytes.size() / frame_bytes * format_.channels);
+      for (size_t i = 0; i < samples.size(); ++i) {
+        samples[i] = ToFloat(bytes.substr(i * sample_bytes, sample_bytes), format_.sample);
+      }
+      left_ -= input_.Take(samples.size() * sample_bytes).size();
+      ended_ = samples.empty();
+      ASSIGN_OR_RETURN(std::string pages, ended_ ? encoder_->Finish() : encoder_->Push(samples));
+      if (!pages.empty()) return pages;
+    }
+    return "";
+  }
+
+ private:
+  Input input_;
+  const PcmFormat format_;
+  uint64_t left_;
+  const std::unique_ptr<OggOpusEncoder> encoder_;
+  bool ended_ = false;
+};
+
+// Empty for a compressed WAV.
+std::optional<PcmFormat> ReadFormatChunk(std::string_view chunk) {
+  constexpr uint32_t kInteger = 1;
+  constexpr uint32_t kFloat = 3;
+  constexpr uint32_t kExtensible = 0xFFFE;
+  if (chunk.size() < 16) return std::nullopt;
+  uint32_t tag = LittleEndian(chunk.substr(0, 2));
+  if (tag == kExtensible && chunk.size() >= 26) tag = LittleEndian(chunk.substr(24, 2));
+  const uint32_t bits = LittleEndian(chunk.substr(14, 2));
+  PcmFormat format{static_cast<int>(LittleEndian(chunk.substr(4, 4))),
+                   static_cast<int>(LittleEndian(chunk.substr(2, 2))), PcmFormat::Sample::kF32};
+  if (tag == kFloat && bits == 32) return format;
+  if (tag != kInteger || bits == 0 || bits > 32 || bits % 8 != 0) return std::nullopt;
+  format.sample = static_cast<PcmFormat::Sample>(bits / 8 - 1);
+  return format;
+}
+
+struct WavHeader {
+  std::optional<PcmFormat> format;
+  size_t size = 12;
+  uint64_t length = kEndless;
+};
+
+// libsndfile would stop at a live WAV's placeholder length, which a microphone reaches in hours.
+absl::StatusOr<WavHeader> PeekWavHeader(Input& input) {
+  WavHeader header;
+  while (header.size < kMaxWavHeaderBytes) {
+    ASSIGN_OR_RETURN(std::string_view bytes, input.Peek(header.size + 8));
+    if (bytes.size() < header.size + 8) break;
+    const std::string name(bytes.substr(header.size, 4));
+    const size_t size = LittleEndian(bytes.substr(header.size + 4, 4));
+    header.size += 8;
+    if (name == "data") {
+      if (size > 0 && size < kPlaceholderLength) header.length = size;
+      return header;
+    }
+    if (name == "fmt " && size < kMaxWavHeaderBytes) {
+      ASSIGN_OR_RETURN(bytes, input.Peek(header.size + size));
+      header.format = ReadFormatChunk(bytes.substr(header.size, size));
+    }
+    header.size += size + size % 2;
+  }
+  return WavHeader{};
+}
+
+bool HasSignature(std::string_view start) {
+  constexpr std::array<std::string_view, 8> kSignatures = {"RIFF", "RF64", "OggS", "fLaC",
+                                                           "FORM", "caff", "ID3",  "#!AMR"};
+  return std::ranges::any_of(kSignatures, [&](auto name) { return start.starts_with(name); }) ||
+         (start.size() >= 8 && start.substr(4, 4) == "ftyp");
+}
+
+// The first frame of MP3 or AAC. Raw PCM can begin in the same way.
+bool HasFrameSync(std::string_view start) {
+  return start.size() >= 2 && start[0] == '\xFF' && start[1] != '\xFF' && (start[1] & 0xE0) == 0xE0;
+}
+
+absl::Status NeedsRate() {
+  return absl::InvalidArgumentError(
+      "the audio has no header that says what it is; for raw PCM, state the sample rate");
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<AudioSource>> OpenLiveAudio(const LiveAudioOptions& options) {
+  Input input(options);
+  ASSIGN_OR_RETURN(const std::string_view peeked, input.Peek(kSignatureBytes));
+  const std::string start(peeked.substr(0, kSignatureBytes));
+  if (start.empty()) return absl::InvalidArgumentError("the input ended before any audio came");
+  if (IsOpusContainer(start)) return std::make_unique<UnchangedSource>(std::move(input));
+  if (start.starts_with("RIFF") || start.starts_with("RF64")) {
+    ASSIGN_OR_RETURN(const WavHeader header, PeekWavHeader(input));
+    if (header.format) {
+      input.Take(header.size);
+      return PcmSource::Create(std::move(input), *header.format, header.length);
+    }
+  }
+  if (!HasSignature(start)) {
+    if (options.raw) return PcmSource::Create(std::move(input), *options.raw, kEndless);
+    if (!HasFrameSync(start)) return NeedsRate();
+  }
+  ASSIGN_OR_RETURN(const std::string_view all, input.Peek(kMaxHeldBytes));
+  if (all.size() >= kMaxHeldBytes) {
+    return absl::InvalidArgumentError(
+        "this format cannot be heard live; send Ogg Opus, WebM, PCM in WAV, or raw PCM");
+  }
+  absl::StatusOr<AudioFile> file = OpenAudioBytes(input.Take(all.size()));
+  if (file.ok()) return std::move(file->source);
+  const bool recognised = HasSignature(start) || absl::StrContains(file.status().message(), "AAC");
+  if (!recognised) return NeedsRate();
+  return absl::Status(file.status().code(), absl::StrCat("the input: ", file.status().message()));
+}
+
+}  // namespace earwitness

@@ -1,0 +1,212 @@
+#include "client/cpp/container_splitter.h"
+
+#include <opus.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace earwitness {
+namespace {
+
+// Bounds what is held back while waiting for the end of an element or a header.
+constexpr size_t kMaxHeldBytes = 8 << 20;
+
+// RFC 3533, section 6.
+constexpr size_t kOggHeaderBytes = 27;
+constexpr uint8_t kOggContinued = 1;
+constexpr uint8_t kOggFirstPage = 2;
+constexpr uint8_t kOggFullSegment = 255;
+constexpr int kGranuleRateHz = 48000;
+
+constexpr uint64_t kSegment = 0x18538067;
+constexpr uint64_t kInfo = 0x1549A966;
+constexpr uint64_t kTimestampScale = 0x2AD7B1;
+constexpr uint64_t kCluster = 0x1F43B675;
+constexpr uint64_t kTimestamp = 0xE7;
+constexpr uint64_t kBlockGroup = 0xA0;
+constexpr uint64_t kBlock = 0xA1;
+constexpr uint64_t kSimpleBlock = 0xA3;
+constexpr uint64_t kCrc = 0xBF;
+
+uint64_t BigEndian(std::string_view bytes) {
+  uint64_t value = 0;
+  for (const char byte : bytes) value = value << 8 | static_cast<uint8_t>(byte);
+  return value;
+}
+
+uint64_t LittleEndian(std::string_view bytes) {
+  return BigEndian(std::string(bytes.rbegin(), bytes.rend()));
+}
+
+absl::Duration GranuleDuration(int64_t granules) {
+  return absl::Seconds(granules) / kGranuleRateHz;
+}
+
+// The length of the packets that end on a page, at 48 kHz.
+int64_t PageGranules(std::string_view lacing, std::string_view body) {
+  int64_t granules = 0;
+  size_t size = 0;
+  for (const char segment : lacing) {
+    size += static_cast<uint8_t>(segment);
+    if (static_cast<uint8_t>(segment) == kOggFullSegment) continue;
+    granules +=
+        std::max(0, opus_packet_get_nb_samples(reinterpret_cast<const unsigned char*>(body.data()),
+                                               static_cast<opus_int32>(size), kGranuleRateHz));
+    body.remove_prefix(std::exchange(size, 0));
+  }
+  return granules;
+}
+
+struct Element {
+  uint64_t id = 0;  // 0 if the bytes are no element.
+  size_t header_bytes = 0;
+  uint64_t body_bytes = 0;
+};
+
+size_t VarintBytes(char first) { return std::countl_zero(static_cast<uint8_t>(first)) + 1; }
+
+// Empty until the element's id and size have arrived.
+std::optional<Element> ReadElement(std::string_view bytes) {
+  if (bytes.empty()) return std::nullopt;
+  const size_t id_bytes = VarintBytes(bytes[0]);
+  if (bytes.size() <= id_bytes) return std::nullopt;
+  const size_t size_bytes = VarintBytes(bytes[id_bytes]);
+  if (id_bytes > 4 || size_bytes > 8) return Element{};
+  if (bytes.size() < id_bytes + size_bytes) return std::nullopt;
+  return Element{BigEndian(bytes.substr(0, id_bytes)), id_bytes + size_bytes,
+                 BigEndian(bytes.substr(id_bytes, size_bytes)) ^ (uint64_t{1} << 7 * size_bytes)};
+}
+
+}  // namespace
+
+std::vector<ContainerPiece> ContainerSplitter::Push(std::string_view bytes) {
+  pending_.append(bytes);
+  std::vector<ContainerPiece> pieces;
+  std::string_view rest = pending_;
+  while (!rest.empty()) {
+    std::optional<ResumePoint> resume;
+    const size_t size = Measure(rest, resume);
+    if (size == 0) break;
+    if (!std::exchange(started_, true)) resume = ResumePoint{};
+    if (resume || pieces.empty()) pieces.push_back({.resume = std::move(resume)});
+    pieces.back().bytes.append(rest.substr(0, size));
+    if (header_ == nullptr && kind_ != Kind::kOpaque) growing_header_.append(rest.substr(0, size));
+    rest.remove_prefix(size);
+  }
+  pending_.erase(0, pending_.size() - rest.size());
+  return pieces;
+}
+
+size_t ContainerSplitter::Measure(std::string_view bytes, std::optional<ResumePoint>& resume) {
+  if (kind_ == Kind::kUnknown) kind_ = bytes[0] == 'O' ? Kind::kOgg : Kind::kWebm;
+  if (kind_ == Kind::kOpaque || growing_header_.size() > kMaxHeldBytes) return GiveUp(bytes);
+  return kind_ == Kind::kOgg ? MeasureOggPage(bytes, resume) : MeasureWebmElement(bytes, resume);
+}
+
+size_t ContainerSplitter::GiveUp(std::string_view bytes) {
+  kind_ = Kind::kOpaque;
+  return bytes.size();
+}
+
+void ContainerSplitter::EndHeader() {
+  if (header_ == nullptr) {
+    header_ = std::make_shared<const std::string>(std::exchange(growing_header_, ""));
+  }
+}
+
+size_t ContainerSplitter::MeasureOggPage(std::string_view bytes,
+                                         std::optional<ResumePoint>& resume) {
+  if (bytes.size() < kOggHeaderBytes) return 0;
+  if (!bytes.starts_with("OggS")) return GiveUp(bytes);
+  const size_t segments = static_cast<uint8_t>(bytes[kOggHeaderBytes - 1]);
+  const std::string_view lacing = bytes.substr(kOggHeaderBytes, segments);
+  size_t size = kOggHeaderBytes + segments;
+  for (const char segment : lacing) size += static_cast<uint8_t>(segment);
+  if (bytes.size() < size) return 0;
+
+  const std::string_view body = bytes.substr(0, size).substr(kOggHeaderBytes + segments);
+  const auto flags = static_cast<uint8_t>(bytes[5]);
+  const auto granule = static_cast<int64_t>(LittleEndian(bytes.substr(6, 8)));
+  const std::string_view serial = bytes.substr(14, 4);
+  if ((flags & kOggFirstPage) != 0 && body.starts_with("OpusHead") && body.size() >= 12) {
+    link_start_ = duration_;
+    serial_ = serial;
+    header_ = nullptr;
+    header_packets_ = 0;
+    pre_skip_ = static_cast<int64_t>(LittleEndian(body.substr(10, 2)));
+    first_granule_.reset();
+  }
+  if (serial != serial_) return size;
+  if (header_packets_ < 2) {
+    for (const char segment : lacing) {
+      if (static_cast<uint8_t>(segment) != kOggFullSegment) ++header_packets_;
+    }
+    return size;
+  }
+  EndHeader();
+  // A decoder drops the pre-skip after every header, so what it plays first lies that much later.
+  if (first_granule_ && (flags & kOggContinued) == 0) {
+    resume = ResumePoint{link_start_ + GranuleDuration(granule_ - *first_granule_), header_};
+  }
+  if (granule >= 0) {
+    // A stream that was joined midway does not count from zero.
+    if (!first_granule_)
+      first_granule_ = std::max<int64_t>(0, granule - PageGranules(lacing, body));
+    granule_ = std::max(granule, *first_granule_);
+    duration_ =
+        link_start_ + GranuleDuration(std::max<int64_t>(0, granule_ - *first_granule_ - pre_skip_));
+  }
+  return size;
+}
+
+size_t ContainerSplitter::MeasureWebmElement(std::string_view bytes,
+                                             std::optional<ResumePoint>& resume) {
+  const std::optional<Element> element = ReadElement(bytes);
+  if (!element) return 0;
+  // The children of these are read as they come, since a live stream does not know their size.
+  if (element->id == kSegment || element->id == kInfo || element->id == kBlockGroup) {
+    return element->header_bytes;
+  }
+  if (element->id == kCluster) return MeasureWebmCluster(bytes, element->header_bytes, resume);
+  if (element->id == 0 || element->body_bytes > kMaxHeldBytes) return GiveUp(bytes);
+  const size_t size = element->header_bytes + element->body_bytes;
+  if (bytes.size() < size) return 0;
+  const std::string_view body = bytes.substr(element->header_bytes, element->body_bytes);
+  if (element->id == kTimestampScale) {
+    tick_ = absl::Nanoseconds(static_cast<uint32_t>(BigEndian(body)));
+  } else if ((element->id == kSimpleBlock || element->id == kBlock) && body.size() >= 3) {
+    const auto ticks = static_cast<int16_t>(BigEndian(body.substr(1, 2)));
+    duration_ = std::max(duration_, tick_ * (cluster_ticks_ + ticks));
+  }
+  return size;
+}
+
+// A cluster's piece runs to the end of its timestamp, which comes first but for a checksum.
+size_t ContainerSplitter::MeasureWebmCluster(std::string_view bytes, size_t start,
+                                             std::optional<ResumePoint>& resume) {
+  constexpr size_t kMaxStart = 32;
+  constexpr uint64_t kMaxTicks = uint64_t{1} << 48;
+  while (true) {
+    const std::optional<Element> child = ReadElement(bytes.substr(start));
+    if (!child) return 0;
+    if ((child->id != kCrc && child->id != kTimestamp) || child->body_bytes > 8 ||
+        start > kMaxStart) {
+      return GiveUp(bytes);
+    }
+    const size_t end = start + child->header_bytes + child->body_bytes;
+    if (bytes.size() < end) return 0;
+    if (child->id == kTimestamp) {
+      const auto ticks = static_cast<int64_t>(std::min(
+          kMaxTicks, BigEndian(bytes.substr(start + child->header_bytes, child->body_bytes))));
+      EndHeader();
+      if (!first_cluster_ticks_) first_cluster_ticks_ = ticks;
+      cluster_ticks_ = ticks - *first_cluster_ticks_;
+      if (cluster_ticks_ > 0) resume = ResumePoint{tick_ * cluster_ticks_, header_};
+      return end;
+    }
+    start = end;
+  }
+}
+
+}  // namespace earwitness

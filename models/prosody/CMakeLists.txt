@@ -1,0 +1,1 @@
+earwitness_library(prosody PUBLIC earwitness_model_runtime)

@@ -1,0 +1,3 @@
+earwitness_library(model_runtime PUBLIC earwitness_base
+                   PRIVATE onnxruntime::onnxruntime absl::no_destructor
+                           nlohmann_json::nlohmann_json)

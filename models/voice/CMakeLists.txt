@@ -1,0 +1,1 @@
+earwitness_library(voice_models PUBLIC earwitness_model_runtime)

@@ -1,0 +1,1 @@
+earwitness_library(access PUBLIC earwitness_speakers PRIVATE PkgConfig::libsodium)

@@ -1,0 +1,28 @@
+#ifndef EARWITNESS_SERVER_ACCESS_TOKENS_H_
+#define EARWITNESS_SERVER_ACCESS_TOKENS_H_
+
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "earwitness/v1/admin.pb.h"
+#include "server/access/access.h"
+#include "storage/store.h"
+
+namespace earwitness {
+
+// Whether calls need a token. They do from the first token on, and the last cannot be revoked.
+bool TokensRequired(Store& store);
+
+// `authorization` is the metadata of that name, or empty. Fails with UNAUTHENTICATED.
+absl::StatusOr<Caller> Authenticate(Store& store, std::string_view authorization);
+
+// Each serves the call of its name.
+absl::StatusOr<v1::CreateTokenResponse> CreateToken(Store& store, const Caller& caller,
+                                                    const v1::Token& wanted);
+absl::StatusOr<v1::ListTokensResponse> ListTokens(Store& store, const Caller& caller,
+                                                  const v1::ListTokensRequest& request);
+absl::Status RevokeToken(Store& store, const Caller& caller, std::string_view id);
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_SERVER_ACCESS_TOKENS_H_

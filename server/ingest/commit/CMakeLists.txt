@@ -1,0 +1,1 @@
+earwitness_library(ingest_commit PUBLIC earwitness_hearing)

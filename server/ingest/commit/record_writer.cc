@@ -1,0 +1,90 @@
+#include "server/ingest/commit/record_writer.h"
+
+#include <utility>
+
+#include "proto/support/status_macros.h"
+
+namespace earwitness {
+namespace {
+
+// Clocks differ a little, so only a capture time further ahead than this is flagged.
+constexpr absl::Duration kClockTolerance = absl::Minutes(5);
+
+}  // namespace
+
+void PlaceDraft(absl::Time origin, Draft& draft) {
+  draft.record.set_capture_time_us(
+      absl::ToUnixMicros(origin + SamplesToDuration(draft.range.begin)));
+  draft.record.set_duration_us(absl::ToInt64Microseconds(SamplesToDuration(draft.range.size())));
+}
+
+RecordWriter::RecordWriter(IngestContext& context, const SpaceView& view, SessionNamer& sessions,
+                           stored::Change& change)
+    : context_(context),
+      view_(view),
+      sessions_(sessions),
+      change_(change),
+      attributor_(
+          view, context.models.voice_encoder().model_id(),
+          context.models.voice_encoder().thresholds(),
+          [&store = context.store] { return store.NewId(); }, change) {}
+
+absl::Status RecordWriter::Add(Draft& draft) {
+  Store& store = context_.store;
+  stored::Record& record = draft.record;
+  record.set_id(store.NewId());
+  if (record.session().empty()) {
+    record.set_session(sessions_.Name(*view_, record, [&] { return store.NewId(); }));
+  }
+  Preceding preceding = FindPreceding(*view_, change_, record);
+  draft.clues.company = std::move(preceding.company);
+
+  if (record.role() == stored::ROLE_ASSISTANT || record.role() == stored::ROLE_MEDIA) {
+    record.clear_voice_embedding();
+    if (record.role() == stored::ROLE_ASSISTANT && preceding.query) record.set_query(true);
+  } else if (!draft.speaker.empty()) {
+    RETURN_IF_ERROR(attributor_.CreditSupplied(draft.speaker, draft.clues, record));
+  } else if (record.has_speech()) {
+    RETURN_IF_ERROR(attributor_.CreditHeard(draft.clues, draft.media_playing, record));
+  }
+  // A voice that was new when the recognisers were compared starts from that comparison.
+  const bool tallied =
+      draft.tally && record.voice_id() != 0 &&
+      (record.voice_id() == draft.tally_voice || view_->FindVoice(record.voice_id()) == nullptr);
+  if (stored::Voice* voice = tallied ? attributor_.Edit(record.voice_id()) : nullptr;
+      voice != nullptr && !voice->opted_out()) {
+    voice->set_second_opinions(draft.tally->compared);
+    voice->set_second_opinions_kept(draft.tally->improved);
+  }
+
+  stored::NewRecord& item = *change_.add_add_records();
+  *item.mutable_record() = std::move(record);
+  item.set_audio(std::move(draft.audio));
+  return absl::OkStatus();
+}
+
+absl::Status RecordWriter::Amend(RecordId id, const Draft& draft) {
+  if (view_->Find(id) == kNoRow) return absl::OkStatus();
+  ASSIGN_OR_RETURN(stored::Record record, view_.Load(id));
+  record.set_text(draft.record.text());
+  record.set_text_confidence(draft.record.text_confidence());
+  record.set_text_supplied(true);
+  *record.mutable_text_embedding() = draft.record.text_embedding();
+  record.set_external_id(draft.record.external_id());
+  if (draft.record.query()) record.set_query(true);
+  if (!draft.speaker.empty() && record.role() == stored::ROLE_PERSON) {
+    const VoiceClues clues = {.speech = record.shapes_voice() ? kShapingSpeech : absl::Duration()};
+    RETURN_IF_ERROR(attributor_.CreditSupplied(draft.speaker, clues, record));
+    const stored::Voice* voice = view_->FindVoice(record.voice_id());
+    if (voice != nullptr && voice->opted_out()) {
+      change_.add_forget_records(id);
+      return absl::OkStatus();
+    }
+  }
+  *change_.add_update_records() = std::move(record);
+  return absl::OkStatus();
+}
+
+bool IsFuture(const Store& store, absl::Time time) { return time > store.Now() + kClockTolerance; }
+
+}  // namespace earwitness

@@ -1,0 +1,43 @@
+#ifndef EARWITNESS_SERVER_INGEST_COMMIT_RECORD_WRITER_H_
+#define EARWITNESS_SERVER_INGEST_COMMIT_RECORD_WRITER_H_
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "earwitness/stored/stored.pb.h"
+#include "server/ingest/commit/sessions.h"
+#include "server/ingest/common/context.h"
+#include "server/ingest/hearing/draft.h"
+#include "server/speakers/attributor.h"
+
+namespace earwitness {
+
+// Sets the draft's capture time and duration, from its range on a timeline that began at `origin`.
+void PlaceDraft(absl::Time origin, Draft& draft);
+
+// Whether a turn or a stream that claims to begin at `time` is ahead of the daemon's clock.
+bool IsFuture(const Store& store, absl::Time time);
+
+// Adds drafts to one change, settling each one's id, session and speaker. It runs no model. Make
+// one inside `Space::Write`; its arguments must outlive it.
+class RecordWriter {
+ public:
+  RecordWriter(IngestContext& context, const SpaceView& view, SessionNamer& sessions,
+               stored::Change& change);
+
+  // Moves the record and the audio out of `draft`.
+  absl::Status Add(Draft& draft);
+
+  // Gives a stored record the text and speaker of a draft of the same speech.
+  absl::Status Amend(RecordId id, const Draft& draft);
+
+ private:
+  IngestContext& context_;
+  const SpaceView& view_;
+  SessionNamer& sessions_;
+  stored::Change& change_;
+  Attributor attributor_;
+};
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_SERVER_INGEST_COMMIT_RECORD_WRITER_H_

@@ -1,0 +1,1 @@
+earwitness_library(ingest_common PUBLIC earwitness_models earwitness_speakers)

@@ -1,0 +1,1 @@
+earwitness_library(hearing PUBLIC earwitness_ingest_common earwitness_audio earwitness_sounds)

@@ -1,0 +1,1 @@
+earwitness_library(ingest_stream PUBLIC earwitness_ingest_commit)

@@ -1,0 +1,19 @@
+#ifndef EARWITNESS_SERVER_RECALL_ANSWER_EXECUTOR_H_
+#define EARWITNESS_SERVER_RECALL_ANSWER_EXECUTOR_H_
+
+#include "absl/status/statusor.h"
+#include "earwitness/v1/plan.pb.h"
+#include "server/recall/outcome.h"
+#include "server/recall/scope.h"
+
+namespace earwitness {
+
+class Models;
+
+// Runs a plan that `CheckPlan` has passed. The confidence falls with each borderline match that
+// would change the answer.
+absl::StatusOr<Outcome> Execute(const Scope& scope, const Models& models, const v1::Plan& plan);
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_SERVER_RECALL_ANSWER_EXECUTOR_H_

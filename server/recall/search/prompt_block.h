@@ -1,0 +1,25 @@
+#ifndef EARWITNESS_SERVER_RECALL_SEARCH_PROMPT_BLOCK_H_
+#define EARWITNESS_SERVER_RECALL_SEARCH_PROMPT_BLOCK_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/types/span.h"
+#include "server/recall/scope.h"
+#include "server/recall/select/exchanges.h"
+
+namespace earwitness {
+
+// Renders `rows`, which are best first, for a language model: one JSON object on each line, in time
+// order, between `<memory>` tags. What fits in `token_budget` is kept: the best rows, and then the
+// turns around them. No stored text can put a quote, a line break or an angle bracket in the block.
+// Empty if not even one row fits.
+std::string PromptBlock(const Scope& scope, Exchanges& exchanges, absl::Span<const ScoredRow> rows,
+                        int token_budget);
+
+// Errs on the high side for the common byte-pair tokenisers.
+int EstimateTokens(std::string_view text);
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_SERVER_RECALL_SEARCH_PROMPT_BLOCK_H_

@@ -1,0 +1,1 @@
+earwitness_library(records PUBLIC earwitness_spaces PRIVATE earwitness_models earwitness_recall)

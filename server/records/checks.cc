@@ -1,0 +1,44 @@
+#include "server/records/checks.h"
+
+#include "absl/strings/str_cat.h"
+#include "google/protobuf/util/time_util.h"
+#include "proto/support/proto_time.h"
+#include "proto/support/status_macros.h"
+#include "server/speakers/people.h"
+
+namespace earwitness {
+
+absl::StatusOr<absl::Time> CheckTime(std::string_view field,
+                                     const google::protobuf::Timestamp& time) {
+  if (google::protobuf::util::TimeUtil::IsTimestampValid(time)) return FromProto(time);
+  return absl::InvalidArgumentError(absl::StrCat(field, " must lie in the years 1 to 9999"));
+}
+
+absl::Status CheckRecord(const v1::Record& record) {
+  for (const auto* labels : {&record.delivery(), &record.sounds()}) {
+    if (labels->size() > kMaxLabels) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("a record has at most ", kMaxLabels, " labels of each kind"));
+    }
+    for (const v1::Label& label : *labels) {
+      if (label.label().empty()) return absl::InvalidArgumentError("a label is empty");
+      RETURN_IF_ERROR(CheckLength("a label", label.label(), kMaxNameBytes));
+    }
+  }
+  if (!v1::Role_IsValid(record.role())) return absl::InvalidArgumentError("role is not a Role");
+  return CheckLength("text", record.text(), kMaxTextBytes);
+}
+
+absl::StatusOr<Row> RequireRecord(const RecordReader& reader, std::string_view id) {
+  const Row row = reader.view()->Find(ParseId(id));
+  if (row != kNoRow && reader.Visible(row)) return row;
+  return absl::NotFoundError(absl::StrCat("there is no record '", id.substr(0, 32), "'"));
+}
+
+absl::StatusOr<VoiceId> RequireSpeaker(const SpaceIndex& index, std::string_view speaker) {
+  if (const VoiceId voice = FindSpeaker(index, speaker)) return voice;
+  return absl::NotFoundError(absl::StrCat("there is no speaker '", speaker.substr(0, kMaxNameBytes),
+                                          "'; `earwitness speakers` lists them"));
+}
+
+}  // namespace earwitness

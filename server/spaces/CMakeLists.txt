@@ -1,0 +1,1 @@
+earwitness_library(spaces PUBLIC earwitness_speakers PRIVATE earwitness_models)

@@ -1,0 +1,179 @@
+#ifndef EARWITNESS_STORAGE_INDEX_SPACE_INDEX_H_
+#define EARWITNESS_STORAGE_INDEX_SPACE_INDEX_H_
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/time/time.h"
+#include "absl/types/span.h"
+#include "earwitness/stored/stored.pb.h"
+#include "storage/index/ids.h"
+#include "storage/index/vector_index.h"
+#include "storage/index/word_index.h"
+
+namespace earwitness {
+
+// A session, device or label, interned in one index. 0 is the empty string.
+using Symbol = uint32_t;
+
+struct SoundTag {
+  Symbol label;
+  float score;
+  bool supplied;
+};
+
+// A record without its embeddings. See `stored::Record` for the fields.
+struct Entry {
+  absl::Time end_time() const { return capture_time + duration; }
+  bool kept(stored::Kind kind) const { return (not_kept & (1U << kind)) == 0; }
+
+  // What a scan of every row reads comes first.
+  RecordId id = 0;  // 0 for a row whose record was removed or replaced.
+  VoiceId voice = 0;
+  absl::Time capture_time;
+  absl::Duration duration;
+  Symbol session = 0;
+  Symbol device = 0;
+  stored::Role role = stored::ROLE_UNSPECIFIED;
+  uint16_t prosody_version = 0;
+  uint8_t not_kept = 0;
+  bool has_speech : 1 = false;
+  bool query : 1 = false;
+  bool captured_in_future : 1 = false;
+  bool has_audio : 1 = false;
+  bool text_supplied : 1 = false;
+  bool speaker_supplied : 1 = false;
+  bool delivery_supplied : 1 = false;
+  bool shapes_voice : 1 = false;
+  // Its neighbours in its session, by capture time.
+  Row previous = kNoRow;
+  Row next = kNoRow;
+  std::vector<SoundTag> sounds;
+  std::vector<float> prosody;
+
+  std::vector<Symbol> supplied_delivery;
+  std::string text;
+  std::string external_id;
+  uint64_t stream_key = 0;
+  int64_t receive_stamp = 0;
+  absl::Time receive_time;
+  float text_confidence = 0;
+  float speaker_confidence = 0;
+};
+
+// The sum of the unit voice embeddings of one speaker's `shapes_voice` records, for one model.
+struct HeardVoice {
+  std::vector<float> sum;
+  int count = 0;
+};
+
+// What is derived from one space's stored data and held in memory. Others reach it, const, through
+// a `SpaceView`. Lists of rows hold live rows only, by capture time and then id.
+class SpaceIndex {
+ public:
+  SpaceIndex();
+
+  const stored::Head& head() const { return head_; }
+  const stored::Settings& settings() const { return head_.settings(); }
+
+  // One more than the highest row, and so the size of a `RowMask`.
+  size_t row_limit() const { return entries_.size(); }
+  const Entry& entry(Row row) const { return entries_[row]; }
+  // Has the processor fetch the first part of an entry that a scan will soon come to. A scan of a
+  // large space otherwise spends most of its time waiting for memory.
+  void Prefetch(Row row) const {
+    __builtin_prefetch(&entries_[row].id);
+    __builtin_prefetch(&entries_[row].next);
+    __builtin_prefetch(&entries_[row].supplied_delivery);
+  }
+  // kNoRow for an id that the space does not hold.
+  Row Find(RecordId id) const;
+  absl::Span<const Row> rows() const { return by_time_; }
+  absl::Span<const Row> SessionRows(Symbol session) const;
+  absl::Span<const Row> VoiceRows(VoiceId voice) const;
+  const absl::flat_hash_map<Symbol, std::vector<Row>>& sessions() const { return sessions_; }
+
+  const std::string& Name(Symbol symbol) const { return names_[symbol]; }
+  std::optional<Symbol> FindSymbol(std::string_view name) const;
+  // Each sound label and each supplied delivery label in use, with how many records carry it.
+  const absl::flat_hash_map<Symbol, int>& sound_labels() const { return sound_labels_; }
+  const absl::flat_hash_map<Symbol, int>& delivery_labels() const { return delivery_labels_; }
+
+  const absl::btree_map<VoiceId, stored::Voice>& voices() const { return voices_; }
+  // Null for a voice that the space does not hold.
+  const stored::Voice* FindVoice(VoiceId voice) const;
+  // Null when no record of that model shapes the voice.
+  const HeardVoice* Heard(VoiceId voice, std::string_view model_id) const;
+
+  const absl::btree_map<uint64_t, stored::TaughtSound>& taught_sounds() const { return sounds_; }
+  const absl::btree_map<uint64_t, stored::Listening>& listening() const { return listening_; }
+  const absl::btree_map<uint64_t, stored::Token>& tokens() const { return tokens_; }
+  const std::vector<stored::Fence>& fences() const { return fences_; }
+
+  const WordIndex& words() const { return words_; }
+  // Null when no record has such a vector. Words and delivery keep their values in memory.
+  const VectorIndex* Vectors(stored::Kind kind, std::string_view model_id) const;
+
+  size_t MemoryBytes() const;
+  // Whether removed rows take up enough room that the index should be loaded afresh.
+  bool Sparse() const;
+
+  // The writers, for storage alone. `Settle` ends a run of `Add` and `Remove`.
+  void Reserve(size_t records);
+  void Add(const stored::Record& record);
+  void Remove(const stored::Record& record);
+  void Settle();
+  stored::Head& head() { return head_; }
+  absl::btree_map<VoiceId, stored::Voice>& voices() { return voices_; }
+  absl::btree_map<uint64_t, stored::TaughtSound>& taught_sounds() { return sounds_; }
+  absl::btree_map<uint64_t, stored::Listening>& listening() { return listening_; }
+  absl::btree_map<uint64_t, stored::Token>& tokens() { return tokens_; }
+  std::vector<stored::Fence>& fences() { return fences_; }
+
+ private:
+  Symbol Intern(std::string_view name);
+  Entry MakeEntry(const stored::Record& record);
+  // Adds (+1) or takes away (-1) the record's share of the label counts and its voice's sum.
+  void Tally(const stored::Record& record, const Entry& entry, int sign);
+  // Drops dead rows if there are any, and orders those from `first_new_` on. Returns the position
+  // of the first row that moved.
+  size_t Reorder(std::vector<Row>& rows) const;
+
+  stored::Head head_;
+  std::vector<Entry> entries_;
+  absl::flat_hash_map<RecordId, Row> by_id_;
+  std::vector<Row> by_time_;
+  absl::flat_hash_map<Symbol, std::vector<Row>> sessions_;
+  absl::flat_hash_map<VoiceId, std::vector<Row>> voice_rows_;
+  std::deque<std::string> names_;
+  absl::flat_hash_map<std::string_view, Symbol> symbols_;
+  absl::flat_hash_map<Symbol, int> sound_labels_;
+  absl::flat_hash_map<Symbol, int> delivery_labels_;
+  absl::btree_map<VoiceId, stored::Voice> voices_;
+  absl::flat_hash_map<std::pair<VoiceId, std::string>, HeardVoice> heard_;
+  absl::btree_map<uint64_t, stored::TaughtSound> sounds_;
+  absl::btree_map<uint64_t, stored::Listening> listening_;
+  absl::btree_map<uint64_t, stored::Token> tokens_;
+  std::vector<stored::Fence> fences_;
+  WordIndex words_;
+  std::map<std::pair<stored::Kind, std::string>, std::unique_ptr<VectorIndex>> vectors_;
+  size_t entry_bytes_ = 0;
+
+  // What the next `Settle` has to mend.
+  Row first_new_ = 0;
+  bool removed_ = false;
+  std::vector<std::pair<Symbol, VoiceId>> touched_;
+};
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_STORAGE_INDEX_SPACE_INDEX_H_

@@ -1,1 +1,0 @@
-earwitness_test(client earwitness_cli earwitness_load)

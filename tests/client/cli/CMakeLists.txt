@@ -1,0 +1,1 @@
+earwitness_test(cli earwitness_cli earwitness_load)

@@ -1,0 +1,1 @@
+earwitness_test(client earwitness_client)

@@ -1,1 +1,0 @@
-earwitness_test(control earwitness_control earwitness_models earwitness_stored_bytes)

@@ -1,0 +1,1 @@
+earwitness_test(delivery earwitness_delivery)

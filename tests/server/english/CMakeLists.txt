@@ -1,0 +1,1 @@
+earwitness_test(english earwitness_english earwitness_index)

@@ -1,1 +1,0 @@
-earwitness_test(planner earwitness_planner earwitness_language earwitness_models)

@@ -1,0 +1,1 @@
+earwitness_test(planner earwitness_planner earwitness_english earwitness_models)

@@ -1,0 +1,1 @@
+earwitness_test(spaces earwitness_spaces earwitness_models earwitness_stored_bytes)
