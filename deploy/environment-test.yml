@@ -18,6 +18,7 @@ dependencies:
       # References for the front ends, tokenisers and networks.
       - kaldi-native-fbank==1.22.3
       - librosa==0.11.0
+      - sentencepiece==0.2.1
       - tokenizers==0.22.2
       - transformers==4.57.6
       # Evaluations, benchmarks and training.

@@ -28,6 +28,10 @@ dependencies:
   - prometheus-cpp=1.3.0
   - cli11=2.7.2
   - nlohmann_json=3.12.0
+  - libsentencepiece=0.2.1
+  - tomlplusplus=3.3.0
+  - cpp-httplib=0.43.2
+  - libcurl=8.23.0
   - zlib=1.3.2
   - tzdata=2026c
   - gtest=1.17.0

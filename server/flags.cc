@@ -9,19 +9,16 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "proto/support/duration_text.h"
 
 namespace earwitness {
 namespace {
 
-// Abseil's spelling, and days.
+// A bare number is refused, since a retention of `30` must not be taken for seconds.
 absl::Duration ParseDuration(const std::string& flag, std::string_view text) {
-  absl::Duration duration;
-  double days = 0;
-  if (text.ends_with('d') && absl::SimpleAtod(text.substr(0, text.size() - 1), &days)) {
-    duration = absl::Hours(24 * days);
-  } else {
-    absl::ParseDuration(text, &duration);
-  }
+  const bool has_unit = !text.empty() && absl::ascii_isalpha(text.back());
+  const absl::Duration duration =
+      ParseDurationText(has_unit ? text : "").value_or(absl::ZeroDuration());
   if (duration >= absl::Seconds(1) && duration <= absl::Hours(100 * 365 * 24)) return duration;
   throw CLI::ValidationError(
       flag,

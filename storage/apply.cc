@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "storage/db/keys.h"
+#include "storage/index/embedding.h"
 #include "storage/policy.h"
 
 namespace earwitness {

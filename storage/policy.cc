@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/time/time.h"
+#include "storage/index/embedding.h"
 
 namespace earwitness {
 

@@ -8,9 +8,6 @@
 
 namespace earwitness {
 
-inline constexpr stored::Kind kAllKinds[] = {stored::KIND_WORDS, stored::KIND_SPEAKER,
-                                             stored::KIND_DELIVERY, stored::KIND_SOUND};
-
 // All four kinds for ever, no audio, media for 7 days and lone sounds for 90.
 stored::Policy DefaultPolicy();
 

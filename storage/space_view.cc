@@ -89,7 +89,7 @@ absl::StatusOr<std::vector<ScoredRow>> SpaceView::Nearest(stored::Kind kind,
     cosines = vectors->Cosines(query, rows);
   } else {
     for (const Row row : rows) {
-      ASSIGN_OR_RETURN(const stored::Record record, Load(index_->entry(row).id));
+      ASSIGN_OR_RETURN(const stored::Record record, Load(index_->id(row)));
       cosines.push_back(Cosine(query, EmbeddingOf(record, kind)));
     }
   }

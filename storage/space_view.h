@@ -30,6 +30,17 @@ class SpaceView {
   const SpaceIndex& operator*() const { return *index_; }
   const SpaceIndex* operator->() const { return index_; }
 
+  // The bulkier parts of a row. What they point to lasts only as long as this view. Read them for
+  // the rows that matter, and narrow a scan first with the facts in the index.
+  std::string_view text(Row row) const { return index_->entries_[row].text; }
+  std::string_view external_id(Row row) const { return index_->entries_[row].external_id; }
+  absl::Span<const float> prosody(Row row) const { return index_->entries_[row].prosody; }
+  uint16_t prosody_version(Row row) const { return index_->entries_[row].prosody_version; }
+  uint64_t stream_key(Row row) const { return index_->entries_[row].stream_key; }
+  absl::Time receive_time(Row row) const { return index_->entries_[row].receive_time; }
+  float text_confidence(Row row) const { return index_->entries_[row].text_confidence; }
+  float speaker_confidence(Row row) const { return index_->entries_[row].speaker_confidence; }
+
   // A hash of `text` under the space's secret key, never 0. `domain` keeps uses apart.
   uint64_t Key(std::string_view domain, std::string_view text) const;
 

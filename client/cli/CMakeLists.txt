@@ -7,4 +7,5 @@ target_compile_options(earwitness_cli PRIVATE -O1)
 target_compile_definitions(earwitness_cli PRIVATE EARWITNESS_VERSION="${PROJECT_VERSION}")
 
 add_executable(earwitness main.cc)
+target_compile_options(earwitness PRIVATE -O0)
 target_link_libraries(earwitness PRIVATE earwitness_cli absl::log_globals absl::log_initialize)

@@ -15,7 +15,7 @@ namespace earwitness::cli {
 namespace {
 
 constexpr int kBatchItems = 500;
-constexpr size_t kBatchBytes = 2 << 20;
+constexpr size_t kRestoreBatchBytes = 2 << 20;
 constexpr int kItemsPerProgress = 500;
 
 absl::Status RunExport(Context& context) {
@@ -93,7 +93,7 @@ absl::StatusOr<v1::RestoreResponse> RestorePass(const Context& context,
     absl::StatusOr<v1::ExportItem> item = ReadItem(lines, i);
     RETURN_IF_ERROR(Within(LineName(lines[i].number), item.status()));
     const size_t size = item->ByteSizeLong();
-    if (bytes > 0 && (batch.items_size() == kBatchItems || bytes + size > kBatchBytes)) {
+    if (bytes > 0 && (batch.items_size() == kBatchItems || bytes + size > kRestoreBatchBytes)) {
       RETURN_IF_ERROR(send(i));
     }
     bytes += size;

@@ -19,7 +19,7 @@ namespace {
 
 // A batch ends at either bound, so that progress moves every few seconds. One turn may be larger.
 constexpr int kBatchTurns = 250;
-constexpr size_t kBatchBytes = 256 << 10;
+constexpr size_t kImportBatchBytes = 256 << 10;
 
 class Importer {
  public:
@@ -39,7 +39,7 @@ class Importer {
     size_t bytes = 0;
     for (size_t i = 0; i < lines_.size(); ++i) {
       ASSIGN_OR_RETURN(v1::Turn turn, Load(lines_[i]));
-      if (i > first && (i - first == kBatchTurns || bytes + turn.ByteSizeLong() > kBatchBytes)) {
+      if (i > first && (i - first == kBatchTurns || bytes + turn.ByteSizeLong() > kImportBatchBytes)) {
         RETURN_IF_ERROR(Send(batch, std::exchange(first, i), all));
         batch.clear_turns();
         bytes = 0;

@@ -14,7 +14,7 @@
 namespace earwitness::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 double Rounded(double value) { return std::round(value * 1000) / 1000; }
 double Seconds(absl::Duration span) { return Rounded(absl::ToDoubleSeconds(span)); }
@@ -28,7 +28,7 @@ std::string_view ScenarioName(const load::Options& options) {
   return options.scenario == load::Scenario::kHub ? "hub" : "backend";
 }
 
-Json ToJson(const load::Percentiles& percentiles) {
+OrderedJson ToJson(const load::Percentiles& percentiles) {
   return {{"count", percentiles.count},
           {"p50_ms", Milliseconds(percentiles.p50)},
           {"p95_ms", Milliseconds(percentiles.p95)},
@@ -36,10 +36,10 @@ Json ToJson(const load::Percentiles& percentiles) {
           {"max_ms", Milliseconds(percentiles.max)}};
 }
 
-Json ToJson(const load::Step& step) {
-  Json latency = Json::object();
+OrderedJson ToJson(const load::Step& step) {
+  OrderedJson latency = OrderedJson::object();
   for (const auto& [name, percentiles] : step.latency) latency[name] = ToJson(percentiles);
-  Json errors = Json::object();
+  OrderedJson errors = OrderedJson::object();
   for (const auto& [status, some] : step.errors) {
     errors[status] = {{"count", some.count}, {"first_message", some.first_message}};
   }
@@ -159,9 +159,9 @@ void PrintLoadReport(const load::Report& report, const load::Options& options) {
 }
 
 std::string LoadReportJson(const load::Report& report, const load::Options& options) {
-  Json steps = Json::array();
+  OrderedJson steps = OrderedJson::array();
   for (const load::Step& step : report.steps) steps.push_back(ToJson(step));
-  const Json all = {{"version", report.daemon.version()},
+  const OrderedJson all = {{"version", report.daemon.version()},
                     {"profile", report.daemon.profile()},
                     {"pack", report.daemon.pack()},
                     {"workers", report.daemon.workers()},
@@ -175,10 +175,10 @@ std::string LoadReportJson(const load::Report& report, const load::Options& opti
                     {"steps", steps},
                     {"most_streams", report.most_streams},
                     {"acknowledged_records", report.acknowledged},
-                    {"missing_records", report.aftermath.ok() ? Json(report.missing) : Json()},
+                    {"missing_records", report.aftermath.ok() ? OrderedJson(report.missing) : OrderedJson()},
                     {"spaces_left", report.spaces_left},
                     {"interrupted", report.interrupted}};
-  return all.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+  return all.dump(-1, ' ', /*ensure_ascii=*/true, OrderedJson::error_handler_t::replace);
 }
 
 }  // namespace earwitness::cli

@@ -34,19 +34,19 @@ constexpr std::array<Kept, 7> kKept = {{
 }};
 
 // The `spaces` commands take a name; the others act on `--space`.
-std::string NameOf(const Context& context) {
+std::string SpaceName(const Context& context) {
   return context.arguments().Get("SPACE", context.space());
 }
 
 absl::StatusOr<v1::GetSpaceResponse> Get(const Context& context) {
   v1::GetSpaceRequest request;
-  request.set_space(NameOf(context));
+  request.set_space(SpaceName(context));
   return context.client().GetSpace(request);
 }
 
 v1::CreateSpaceRequest Creation(const Context& context) {
   v1::CreateSpaceRequest request;
-  request.mutable_space()->set_name(NameOf(context));
+  request.mutable_space()->set_name(SpaceName(context));
   request.mutable_space()->set_time_zone(context.zone_name());
   return request;
 }
@@ -87,13 +87,13 @@ void PrintPolicy(v1::Policy policy) {
   PrintTable({"SETTING", "VALUE", "COVERS"}, rows);
 }
 
-absl::Status RunList(Context& context) {
+absl::Status RunListSpaces(Context& context) {
   ASSIGN_OR_RETURN(const auto all,
                    AllPages(context.client(), &Client::ListSpaces, v1::ListSpacesRequest()));
   return context.Print(all, [&] { PrintSpaces({all.spaces().begin(), all.spaces().end()}); });
 }
 
-absl::Status RunShow(Context& context) {
+absl::Status RunShowSpace(Context& context) {
   ASSIGN_OR_RETURN(const auto reply, Get(context));
   return context.Print(reply, [&] {
     PrintSpaces({reply.space()});
@@ -110,7 +110,7 @@ absl::Status RunCreate(Context& context) {
 absl::Status RunSet(Context& context) {
   const Arguments& arguments = context.arguments();
   v1::UpdateSpaceRequest request;
-  request.mutable_space()->set_name(NameOf(context));
+  request.mutable_space()->set_name(SpaceName(context));
   if (arguments.Has("--zone")) {
     request.mutable_space()->set_time_zone(arguments.Get("--zone"));
     request.mutable_update_mask()->add_paths("time_zone");
@@ -127,9 +127,9 @@ absl::Status RunSet(Context& context) {
   return context.Print(reply, [&] { PrintSpaces({reply.space()}); });
 }
 
-absl::Status RunDelete(Context& context) {
+absl::Status RunDeleteSpace(Context& context) {
   v1::DeleteSpaceRequest request;
-  request.set_space(NameOf(context));
+  request.set_space(SpaceName(context));
   RETURN_IF_ERROR(context.RequireConsent(
       absl::StrCat("Delete the space \"", request.space(), "\" with all that it holds?")));
   ASSIGN_OR_RETURN(const auto reply, context.client().DeleteSpace(request));
@@ -241,10 +241,10 @@ Command SpacesCommand() {
   constexpr Option kSpace = {"[SPACE]", "", "The space (default: that of --space)"};
   return {.name = "spaces",
           .help = "List the spaces; create, change or delete one",
-          .run = RunList,
+          .run = RunListSpaces,
           .subcommands = {
-              {"list", "List the spaces with their sizes", {}, RunList},
-              {"show", "Show a space and its policy", {kSpace}, RunShow},
+              {"list", "List the spaces with their sizes", {}, RunListSpaces},
+              {"show", "Show a space and its policy", {kSpace}, RunShowSpace},
               {"create", "Create an empty space, in the zone of --timezone", {kSpace}, RunCreate},
               {"set",
                "Change a space's time zone or cap",
@@ -255,7 +255,7 @@ Command SpacesCommand() {
               {"delete",
                "Remove a space with all that it holds",
                {{"SPACE", "", "The space"}, {"--yes", "", "Do it without asking"}},
-               RunDelete,
+               RunDeleteSpace,
                "Unlike `earwitness forget`, it leaves nothing to stop a repeated import."}}};
 }
 

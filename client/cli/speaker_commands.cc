@@ -41,7 +41,7 @@ absl::StatusOr<v1::ListSpeakersResponse> ListAll(const Context& context) {
   return AllPages(context.client(), &Client::ListSpeakers, request);
 }
 
-absl::Status RunList(Context& context) {
+absl::Status RunListSpeakers(Context& context) {
   ASSIGN_OR_RETURN(const auto all, ListAll(context));
   return context.Print(
       all, [&] { PrintSpeakers({all.speakers().begin(), all.speakers().end()}, context.zone()); });
@@ -130,7 +130,7 @@ absl::Status RunReassign(Context& context) {
                                     reply.has_speaker() ? NameOf(reply.speaker()) : "nobody", "."));
 }
 
-absl::Status RunDelete(Context& context) {
+absl::Status RunDeleteSpeaker(Context& context) {
   v1::DeleteSpeakerRequest request;
   request.set_space(context.space());
   request.set_speaker(context.arguments().Get("SPEAKER"));
@@ -149,9 +149,9 @@ Command SpeakersCommand() {
   constexpr Option kYes = {"--yes", "", "Do it without asking"};
   return {.name = "speakers",
           .help = "List the voices; name, merge or delete one",
-          .run = RunList,
+          .run = RunListSpeakers,
           .subcommands = {
-              {"list", "List the named and unnamed voices", {}, RunList},
+              {"list", "List the named and unnamed voices", {}, RunListSpeakers},
               {"rename",
                "Name a voice, in its past records too",
                {kSpeaker, {"NAME", "", "The new name"}},
@@ -176,7 +176,7 @@ Command SpeakersCommand() {
                "Forget a person's speech, and drop it from now on",
                {kSpeaker, kUndo, kYes},
                RunOptOut},
-              {"delete", "Remove a voice, and keep its records", {kSpeaker, kYes}, RunDelete}}};
+              {"delete", "Remove a voice, and keep its records", {kSpeaker, kYes}, RunDeleteSpeaker}}};
 }
 
 }  // namespace earwitness::cli

@@ -12,7 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
-#include "absl/types/span.h"
+#include "proto/support/duration_text.h"
 
 namespace earwitness::cli {
 namespace {
@@ -22,32 +22,8 @@ struct Unit {
   double size;
 };
 
-constexpr double kDaySeconds = 86400;
-constexpr std::array<Unit, 9> kSpanUnits = {{{"", 1},
-                                             {"ms", 1e-3},
-                                             {"s", 1},
-                                             {"m", 60},
-                                             {"min", 60},
-                                             {"h", 3600},
-                                             {"d", kDaySeconds},
-                                             {"w", 7 * kDaySeconds},
-                                             {"y", 365 * kDaySeconds}}};
 constexpr std::array<Unit, 6> kSizeUnits = {
     {{"", 1}, {"B", 1}, {"kB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"TB", 1e12}}};
-
-std::optional<double> ParseAmount(std::string_view text, absl::Span<const Unit> units,
-                                  double limit) {
-  const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-  double number = 0;
-  if (!absl::SimpleAtod(text.substr(0, digits), &number)) return std::nullopt;
-  for (const Unit& unit : units) {
-    if (absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(text.substr(digits)), unit.name) &&
-        number * unit.size <= limit) {
-      return number * unit.size;
-    }
-  }
-  return std::nullopt;
-}
 
 }  // namespace
 
@@ -89,16 +65,21 @@ absl::StatusOr<absl::Time> ParseTime(std::string_view text, std::optional<absl::
 }
 
 absl::StatusOr<absl::Duration> ParseSpan(std::string_view text) {
-  constexpr double kMaxSeconds = 1000 * 365 * kDaySeconds;
-  if (const auto seconds = ParseAmount(text, kSpanUnits, kMaxSeconds)) {
-    return absl::Seconds(*seconds);
-  }
+  if (const std::optional<absl::Duration> span = ParseDurationText(text)) return *span;
   return absl::InvalidArgumentError(absl::StrCat(
       "\"", text, "\" is not a span of time; write it like 500ms, 30s, 10m, 12h, 7d, 2w or 1y"));
 }
 
 absl::StatusOr<int64_t> ParseSize(std::string_view text) {
-  if (const auto bytes = ParseAmount(text, kSizeUnits, 1e18)) return static_cast<int64_t>(*bytes);
+  const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::string_view name = absl::StripAsciiWhitespace(text.substr(digits));
+  if (double number = 0; absl::SimpleAtod(text.substr(0, digits), &number)) {
+    for (const Unit& unit : kSizeUnits) {
+      if (absl::EqualsIgnoreCase(name, unit.name) && number * unit.size <= 1e18) {
+        return static_cast<int64_t>(number * unit.size);
+      }
+    }
+  }
   return absl::InvalidArgumentError(
       absl::StrCat("\"", text, "\" is not a size; write it like 500MB or 2GB"));
 }

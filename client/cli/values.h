@@ -18,7 +18,7 @@ std::string LocalZoneName();
 // RFC 3339. Given a zone, also a date, or a date and time with no offset.
 absl::StatusOr<absl::Time> ParseTime(std::string_view text, std::optional<absl::TimeZone> zone);
 
-// A number with a unit from `ms` to `y`, such as `90s` or `7d`. A bare number counts seconds.
+// As `ParseDurationText`, with an error that shows how to write one.
 absl::StatusOr<absl::Duration> ParseSpan(std::string_view text);
 
 // A number of bytes, with an optional `kB`, `MB`, `GB` or `TB`.

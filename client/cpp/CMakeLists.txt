@@ -1,6 +1,8 @@
 earwitness_library(client PUBLIC earwitness_base earwitness_proto
                    PRIVATE earwitness_stubs absl::cleanup PkgConfig::opus PkgConfig::ogg
                            PkgConfig::sndfile PkgConfig::soxr PkgConfig::libsodium)
+# The codecs do the heavy work.
+target_compile_options(earwitness_client PRIVATE -O1)
 
 # `cmake --install build --component client` installs the package earwitness, with the target
 # earwitness::client. Headers go under include/earwitness.

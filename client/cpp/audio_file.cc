@@ -104,9 +104,9 @@ class SoundFile {
   std::unique_ptr<SNDFILE, decltype(&sf_close)> file_{nullptr, sf_close};
 };
 
-class UnchangedSource final : public AudioSource {
+class UnchangedFileSource final : public AudioSource {
  public:
-  explicit UnchangedSource(FileBytes bytes) : bytes_(std::move(bytes)), rest_(bytes_.view()) {}
+  explicit UnchangedFileSource(FileBytes bytes) : bytes_(std::move(bytes)), rest_(bytes_.view()) {}
 
   absl::StatusOr<std::string> Read() override {
     std::string block(rest_.substr(0, kBlockBytes));
@@ -150,7 +150,7 @@ absl::StatusOr<AudioFile> Open(const FileBytes& bytes) {
     for (size_t at = 0; at < view.size(); at += kBlockBytes) {
       splitter.Push(view.substr(at, kBlockBytes));
     }
-    return AudioFile{std::make_unique<UnchangedSource>(bytes), Digest(view), splitter.duration()};
+    return AudioFile{std::make_unique<UnchangedFileSource>(bytes), Digest(view), splitter.duration()};
   }
   ASSIGN_OR_RETURN(auto file, SoundFile::Open(view));
   const SF_INFO info = file->info();

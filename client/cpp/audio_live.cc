@@ -23,7 +23,7 @@ constexpr uint64_t kEndless = std::numeric_limits<uint64_t>::max();
 constexpr uint32_t kPlaceholderLength = 0x7FFF0000;
 constexpr size_t kMaxWavHeaderBytes = 1 << 20;
 // For the formats that must be read to their end.
-constexpr size_t kMaxHeldBytes = 256 << 20;
+constexpr size_t kMaxWholeInputBytes = 256 << 20;
 
 // A descriptor's bytes, with a look ahead.
 class Input {
@@ -61,7 +61,7 @@ class Input {
   bool ended_ = false;
 };
 
-uint32_t LittleEndian(std::string_view bytes) {
+uint32_t ReadWavInteger(std::string_view bytes) {
   uint32_t value = 0;
   for (size_t i = 0; i < bytes.size(); ++i) {
     value |= uint32_t{static_cast<uint8_t>(bytes[i])} << (8 * i);
@@ -75,15 +75,15 @@ size_t SampleBytes(PcmFormat::Sample sample) {
 }
 
 float ToFloat(std::string_view bytes, PcmFormat::Sample sample) {
-  uint32_t bits = LittleEndian(bytes) << (32 - 8 * bytes.size());
+  uint32_t bits = ReadWavInteger(bytes) << (32 - 8 * bytes.size());
   if (sample == PcmFormat::Sample::kF32) return std::bit_cast<float>(bits);
   if (sample == PcmFormat::Sample::kU8) bits ^= 0x80000000;
   return static_cast<float>(static_cast<int32_t>(bits)) * 0x1p-31F;
 }
 
-class UnchangedSource final : public AudioSource {
+class UnchangedLiveSource final : public AudioSource {
  public:
-  explicit UnchangedSource(Input input) : input_(std::move(input)) {}
+  explicit UnchangedLiveSource(Input input) : input_(std::move(input)) {}
 
   absl::StatusOr<std::string> Read() override {
     ASSIGN_OR_RETURN(const std::string_view bytes, input_.Peek(1));
@@ -137,11 +137,11 @@ std::optional<PcmFormat> ReadFormatChunk(std::string_view chunk) {
   constexpr uint32_t kFloat = 3;
   constexpr uint32_t kExtensible = 0xFFFE;
   if (chunk.size() < 16) return std::nullopt;
-  uint32_t tag = LittleEndian(chunk.substr(0, 2));
-  if (tag == kExtensible && chunk.size() >= 26) tag = LittleEndian(chunk.substr(24, 2));
-  const uint32_t bits = LittleEndian(chunk.substr(14, 2));
-  PcmFormat format{static_cast<int>(LittleEndian(chunk.substr(4, 4))),
-                   static_cast<int>(LittleEndian(chunk.substr(2, 2))), PcmFormat::Sample::kF32};
+  uint32_t tag = ReadWavInteger(chunk.substr(0, 2));
+  if (tag == kExtensible && chunk.size() >= 26) tag = ReadWavInteger(chunk.substr(24, 2));
+  const uint32_t bits = ReadWavInteger(chunk.substr(14, 2));
+  PcmFormat format{static_cast<int>(ReadWavInteger(chunk.substr(4, 4))),
+                   static_cast<int>(ReadWavInteger(chunk.substr(2, 2))), PcmFormat::Sample::kF32};
   if (tag == kFloat && bits == 32) return format;
   if (tag != kInteger || bits == 0 || bits > 32 || bits % 8 != 0) return std::nullopt;
   format.sample = static_cast<PcmFormat::Sample>(bits / 8 - 1);
@@ -161,7 +161,7 @@ absl::StatusOr<WavHeader> PeekWavHeader(Input& input) {
     ASSIGN_OR_RETURN(std::string_view bytes, input.Peek(header.size + 8));
     if (bytes.size() < header.size + 8) break;
     const std::string name(bytes.substr(header.size, 4));
-    const size_t size = LittleEndian(bytes.substr(header.size + 4, 4));
+    const size_t size = ReadWavInteger(bytes.substr(header.size + 4, 4));
     header.size += 8;
     if (name == "data") {
       if (size > 0 && size < kPlaceholderLength) header.length = size;
@@ -200,7 +200,7 @@ absl::StatusOr<std::unique_ptr<AudioSource>> OpenLiveAudio(const LiveAudioOption
   ASSIGN_OR_RETURN(const std::string_view peeked, input.Peek(kSignatureBytes));
   const std::string start(peeked.substr(0, kSignatureBytes));
   if (start.empty()) return absl::InvalidArgumentError("the input ended before any audio came");
-  if (IsOpusContainer(start)) return std::make_unique<UnchangedSource>(std::move(input));
+  if (IsOpusContainer(start)) return std::make_unique<UnchangedLiveSource>(std::move(input));
   if (start.starts_with("RIFF") || start.starts_with("RF64")) {
     ASSIGN_OR_RETURN(const WavHeader header, PeekWavHeader(input));
     if (header.format) {
@@ -212,8 +212,8 @@ absl::StatusOr<std::unique_ptr<AudioSource>> OpenLiveAudio(const LiveAudioOption
     if (options.raw) return PcmSource::Create(std::move(input), *options.raw, kEndless);
     if (!HasFrameSync(start)) return NeedsRate();
   }
-  ASSIGN_OR_RETURN(const std::string_view all, input.Peek(kMaxHeldBytes));
-  if (all.size() >= kMaxHeldBytes) {
+  ASSIGN_OR_RETURN(const std::string_view all, input.Peek(kMaxWholeInputBytes));
+  if (all.size() >= kMaxWholeInputBytes) {
     return absl::InvalidArgumentError(
         "this format cannot be heard live; send Ogg Opus, WebM, PCM in WAV, or raw PCM");
   }

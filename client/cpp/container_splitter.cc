@@ -3,8 +3,9 @@
 #include <opus.h>
 
 #include <algorithm>
-#include <bit>
 #include <utility>
+
+#include "proto/support/ebml.h"
 
 namespace earwitness {
 namespace {
@@ -19,24 +20,8 @@ constexpr uint8_t kOggFirstPage = 2;
 constexpr uint8_t kOggFullSegment = 255;
 constexpr int kGranuleRateHz = 48000;
 
-constexpr uint64_t kSegment = 0x18538067;
-constexpr uint64_t kInfo = 0x1549A966;
-constexpr uint64_t kTimestampScale = 0x2AD7B1;
-constexpr uint64_t kCluster = 0x1F43B675;
-constexpr uint64_t kTimestamp = 0xE7;
-constexpr uint64_t kBlockGroup = 0xA0;
-constexpr uint64_t kBlock = 0xA1;
-constexpr uint64_t kSimpleBlock = 0xA3;
-constexpr uint64_t kCrc = 0xBF;
-
-uint64_t BigEndian(std::string_view bytes) {
-  uint64_t value = 0;
-  for (const char byte : bytes) value = value << 8 | static_cast<uint8_t>(byte);
-  return value;
-}
-
 uint64_t LittleEndian(std::string_view bytes) {
-  return BigEndian(std::string(bytes.rbegin(), bytes.rend()));
+  return ebml::Unsigned(std::string(bytes.rbegin(), bytes.rend()));
 }
 
 absl::Duration GranuleDuration(int64_t granules) {
@@ -56,26 +41,6 @@ int64_t PageGranules(std::string_view lacing, std::string_view body) {
     body.remove_prefix(std::exchange(size, 0));
   }
   return granules;
-}
-
-struct Element {
-  uint64_t id = 0;  // 0 if the bytes are no element.
-  size_t header_bytes = 0;
-  uint64_t body_bytes = 0;
-};
-
-size_t VarintBytes(char first) { return std::countl_zero(static_cast<uint8_t>(first)) + 1; }
-
-// Empty until the element's id and size have arrived.
-std::optional<Element> ReadElement(std::string_view bytes) {
-  if (bytes.empty()) return std::nullopt;
-  const size_t id_bytes = VarintBytes(bytes[0]);
-  if (bytes.size() <= id_bytes) return std::nullopt;
-  const size_t size_bytes = VarintBytes(bytes[id_bytes]);
-  if (id_bytes > 4 || size_bytes > 8) return Element{};
-  if (bytes.size() < id_bytes + size_bytes) return std::nullopt;
-  return Element{BigEndian(bytes.substr(0, id_bytes)), id_bytes + size_bytes,
-                 BigEndian(bytes.substr(id_bytes, size_bytes)) ^ (uint64_t{1} << 7 * size_bytes)};
 }
 
 }  // namespace
@@ -162,21 +127,25 @@ size_t ContainerSplitter::MeasureOggPage(std::string_view bytes,
 
 size_t ContainerSplitter::MeasureWebmElement(std::string_view bytes,
                                              std::optional<ResumePoint>& resume) {
-  const std::optional<Element> element = ReadElement(bytes);
+  const std::optional<ebml::Element> element = ebml::ReadElement(bytes);
   if (!element) return 0;
   // The children of these are read as they come, since a live stream does not know their size.
-  if (element->id == kSegment || element->id == kInfo || element->id == kBlockGroup) {
+  if (element->id == ebml::kSegment || element->id == ebml::kInfo ||
+      element->id == ebml::kBlockGroup) {
     return element->header_bytes;
   }
-  if (element->id == kCluster) return MeasureWebmCluster(bytes, element->header_bytes, resume);
-  if (element->id == 0 || element->body_bytes > kMaxHeldBytes) return GiveUp(bytes);
+  if (element->id == ebml::kCluster)
+    return MeasureWebmCluster(bytes, element->header_bytes, resume);
+  if (element->id == 0 || element->id > UINT32_MAX || element->body_bytes > kMaxHeldBytes)
+    return GiveUp(bytes);
   const size_t size = element->header_bytes + element->body_bytes;
   if (bytes.size() < size) return 0;
   const std::string_view body = bytes.substr(element->header_bytes, element->body_bytes);
-  if (element->id == kTimestampScale) {
-    tick_ = absl::Nanoseconds(static_cast<uint32_t>(BigEndian(body)));
-  } else if ((element->id == kSimpleBlock || element->id == kBlock) && body.size() >= 3) {
-    const auto ticks = static_cast<int16_t>(BigEndian(body.substr(1, 2)));
+  if (element->id == ebml::kTimestampScale) {
+    tick_ = absl::Nanoseconds(static_cast<uint32_t>(ebml::Unsigned(body)));
+  } else if ((element->id == ebml::kSimpleBlock || element->id == ebml::kBlock) &&
+             body.size() >= 3) {
+    const auto ticks = static_cast<int16_t>(ebml::Unsigned(body.substr(1, 2)));
     duration_ = std::max(duration_, tick_ * (cluster_ticks_ + ticks));
   }
   return size;
@@ -188,17 +157,17 @@ size_t ContainerSplitter::MeasureWebmCluster(std::string_view bytes, size_t star
   constexpr size_t kMaxStart = 32;
   constexpr uint64_t kMaxTicks = uint64_t{1} << 48;
   while (true) {
-    const std::optional<Element> child = ReadElement(bytes.substr(start));
+    const std::optional<ebml::Element> child = ebml::ReadElement(bytes.substr(start));
     if (!child) return 0;
-    if ((child->id != kCrc && child->id != kTimestamp) || child->body_bytes > 8 ||
+    if ((child->id != ebml::kCrc && child->id != ebml::kTimestamp) || child->body_bytes > 8 ||
         start > kMaxStart) {
       return GiveUp(bytes);
     }
     const size_t end = start + child->header_bytes + child->body_bytes;
     if (bytes.size() < end) return 0;
-    if (child->id == kTimestamp) {
+    if (child->id == ebml::kTimestamp) {
       const auto ticks = static_cast<int64_t>(std::min(
-          kMaxTicks, BigEndian(bytes.substr(start + child->header_bytes, child->body_bytes))));
+          kMaxTicks, ebml::Unsigned(bytes.substr(start + child->header_bytes, child->body_bytes))));
       EndHeader();
       if (!first_cluster_ticks_) first_cluster_ticks_ = ticks;
       cluster_ticks_ = ticks - *first_cluster_ticks_;

@@ -56,7 +56,7 @@ environment() {
       say "Creating the $name environment in $prefix"
       rm -rf "$prefix"
       MAMBA_ROOT_PREFIX=$cache/mamba CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-        "$conda" env create --quiet --prefix "$prefix" --file "$file" >&2
+        PIP_ROOT_USER_ACTION=ignore "$conda" env create --quiet --prefix "$prefix" --file "$file" >&2
       touch "$prefix/.complete"
     ) 9>"$prefix.lock"
   fi

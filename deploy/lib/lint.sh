@@ -8,6 +8,15 @@ lint_matching() {
   printf '%s\n' "${lint_files[@]}" | { grep -E "$pattern" || true; } | xargs -r -d '\n' "$@"
 }
 
+# Prints the unit that compiles each .cc file of `lint_files`: most are compiled with their folder.
+tidy_units() {
+  local file units
+  mapfile -t units < <(sed -n 's|^ *"file": "\(.*/Unity/.*\)",$|\1|p' build/compile_commands.json)
+  while read -r file; do
+    grep -lF "\"$(realpath --relative-to=. "$file")\"" "${units[@]}" || echo "$file"
+  done < <(lint_matching '\.cc$' printf '%s\n')
+}
+
 # clang-tidy reads GCC's compile commands, so it must be shown GCC's headers. It gets the libraries'
 # precompiled, which makes it five times as fast.
 tidy() {
@@ -17,11 +26,12 @@ tidy() {
     flags+=("-idirafter$folder")
   done < <("$compiler" -xc++ -E -v /dev/null 2>&1 | grep -E '^ /[^ ]*$' | grep -vE '/[0-9.]+/include(-fixed)?$')
   flags+=(-std=gnu++20 -O2 -fPIC -DNDEBUG -DPROTOBUF_USE_DLLS -DGTEST_LINKED_AS_SHARED_LIBRARY=1)
-  run_compile
+  run_compile generated_sources
   "$tools/clang-22" --no-default-config --driver-mode=g++ --target="$("$compiler" -dumpmachine)" \
     "${flags[@]}" -w -fpch-instantiate-templates -x c++-header deploy/precompiled/libraries.h -o $header
-  flags+=(-include-pch "$PWD/$header")
-  lint_matching '\.cc$' -n1 -P "$(nproc)" "$tools/clang-tidy" -p build --quiet "${flags[@]/#/--extra-arg=}"
+  flags+=(-include-pch "$PWD/$header" "-I$PWD/build/installed")
+  tidy_units | sort -u | xargs -r -d '\n' -n1 -P "$(nproc)" \
+    "$tools/clang-tidy" -p build --quiet "${flags[@]/#/--extra-arg=}"
 }
 
 run_lint() {

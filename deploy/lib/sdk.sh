@@ -36,7 +36,7 @@ run_sdk_tests() {
   node_path=$(node_libraries)
   with_sdk env -u PYTHONPATH python -m mypy --strict --cache-dir "$cache/mypy-sdk" \
     --config-file client/python/pyproject.toml client/python/{src,tools,examples,adapters}
-  NODE_PATH=$node_path with_sdk python -m pytest --quiet -c tests/client/python/pytest.ini "${@:-tests/python}"
+  NODE_PATH=$node_path with_sdk python -m pytest --quiet -c tests/client/python/pytest.ini "${@:-tests/client/python}"
 }
 
 run_test_sdk() {

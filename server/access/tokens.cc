@@ -9,8 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "proto/support/paging.h"
 #include "proto/support/proto_time.h"
+#include "proto/support/record_limits.h"
 #include "proto/support/status_macros.h"
-#include "server/records/checks.h"
 
 namespace earwitness {
 namespace {

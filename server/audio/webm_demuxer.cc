@@ -2,77 +2,22 @@
 // into them without tracking where they end.
 
 #include <algorithm>
-#include <bit>
 #include <deque>
 #include <vector>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "proto/support/ebml.h"
 #include "proto/support/status_macros.h"
 #include "server/audio/demuxer.h"
 
 namespace earwitness {
 namespace {
 
-enum Id : uint32_t {
-  kEbml = 0x1A45DFA3,
-  kSegment = 0x18538067,
-  kInfo = 0x1549A966,
-  kTimestampScale = 0x2AD7B1,
-  kTracks = 0x1654AE6B,
-  kTrackEntry = 0xAE,
-  kTrackNumber = 0xD7,
-  kCodecId = 0x86,
-  kCodecPrivate = 0x63A2,
-  kCluster = 0x1F43B675,
-  kTimestamp = 0xE7,
-  kSimpleBlock = 0xA3,
-  kBlockGroup = 0xA0,
-  kBlock = 0xA1,
-  kDiscardPadding = 0x75A2,
-};
-
 constexpr uint64_t kLongestElementBytes = 16 << 20;
 
 absl::Status Damaged(std::string_view what) {
   return absl::InvalidArgumentError(absl::StrCat("the WebM stream is damaged: ", what));
-}
-
-uint64_t Unsigned(std::string_view bytes) {
-  uint64_t value = 0;
-  for (const char byte : bytes) value = value << 8 | static_cast<uint8_t>(byte);
-  return value;
-}
-
-// EBML's variable-length integer, whose leading zeros give its width.
-struct Varint {
-  uint64_t value() const { return raw & Mask(); }
-  bool unknown() const { return value() == Mask(); }
-  uint64_t Mask() const { return (uint64_t{1} << (7 * width)) - 1; }
-
-  uint64_t raw;
-  int width;
-};
-
-// Consumes one; empty if `bytes` is too short, or starts with a zero.
-std::optional<Varint> TakeVarint(std::string_view& bytes) {
-  if (bytes.empty() || bytes[0] == 0) return std::nullopt;
-  const int width = std::countl_zero(static_cast<uint8_t>(bytes[0])) + 1;
-  if (bytes.size() < width) return std::nullopt;
-  const Varint varint{Unsigned(bytes.substr(0, width)), width};
-  bytes.remove_prefix(width);
-  return varint;
-}
-
-// The first child with this id, in an element that is wholly in memory.
-std::string_view Child(std::string_view parent, Id wanted) {
-  while (const auto id = TakeVarint(parent)) {
-    const auto size = TakeVarint(parent);
-    if (!size || size->value() > parent.size()) break;
-    if (id->raw == wanted) return parent.substr(0, size->value());
-    parent.remove_prefix(size->value());
-  }
-  return {};
 }
 
 // Splits a block's body into its frames. `lacing` is 0 for none, 1 Xiph, 2 fixed and 3 EBML.
@@ -88,7 +33,7 @@ absl::StatusOr<std::vector<std::string_view>> Unlace(std::string_view body, int 
       sizes[i] += byte;
     }
     if (lacing != 3) continue;
-    const auto size = TakeVarint(body);
+    const auto size = ebml::TakeVarint(body);
     if (!size) return Damaged("a block's lacing is cut short");
     sizes[i] = i == 0 ? size->value() : sizes[i - 1] + size->value() - size->Mask() / 2;
   }
@@ -137,38 +82,34 @@ class WebmDemuxer : public Demuxer {
     skip_ -= skipped;
     Advance(skipped);
     const std::string_view all = std::string_view(buffer_).substr(read_);
-    std::string_view rest = all;
-    const auto id = TakeVarint(rest);
-    const auto size = id ? TakeVarint(rest) : std::nullopt;
-    if (!size) {
-      if (!rest.empty() && rest[0] == 0)
-        return Damaged(absl::StrCat("no element at byte ", offset_));
-      return false;
-    }
-    const size_t header = all.size() - rest.size();
-    switch (id->raw) {
-      case kCluster:
+    const std::optional<ebml::Element> element = ebml::ReadElement(all);
+    if (!element) return false;
+    if (element->id == 0) return Damaged(absl::StrCat("no element at byte ", offset_));
+    const size_t header = element->header_bytes;
+    const std::string_view rest = all.substr(header);
+    switch (element->id) {
+      case ebml::kCluster:
         if (track_ == 0) return NoOpusTrack();
-        cluster_end_ = size->unknown() ? 0 : offset_ + header + size->value();
+        cluster_end_ = element->size_unknown ? 0 : offset_ + header + element->body_bytes;
         [[fallthrough]];
-      case kSegment:
-      case kTracks:
+      case ebml::kSegment:
+      case ebml::kTracks:
         Advance(header);
         return true;
-      case kEbml:
-      case kInfo:
-      case kTrackEntry:
-      case kTimestamp:
-      case kSimpleBlock:
-      case kBlockGroup:
-        if (size->value() > kLongestElementBytes) return Damaged("an element is over 16 MiB");
-        if (rest.size() < size->value()) return false;
-        RETURN_IF_ERROR(ReadBody(id->raw, rest.substr(0, size->value())));
-        Advance(header + size->value());
+      case ebml::kEbml:
+      case ebml::kInfo:
+      case ebml::kTrackEntry:
+      case ebml::kTimestamp:
+      case ebml::kSimpleBlock:
+      case ebml::kBlockGroup:
+        if (element->body_bytes > kLongestElementBytes) return Damaged("an element is over 16 MiB");
+        if (rest.size() < element->body_bytes) return false;
+        RETURN_IF_ERROR(ReadBody(element->id, rest.substr(0, element->body_bytes)));
+        Advance(header + element->body_bytes);
         return true;
       default:
-        if (size->unknown()) return Damaged(absl::StrCat("no size at byte ", offset_));
-        skip_ = size->value();
+        if (element->size_unknown) return Damaged(absl::StrCat("no size at byte ", offset_));
+        skip_ = element->body_bytes;
         Advance(header);
         return true;
     }
@@ -176,32 +117,35 @@ class WebmDemuxer : public Demuxer {
 
   absl::Status ReadBody(uint64_t id, std::string_view body) {
     switch (id) {
-      case kEbml:
+      case ebml::kEbml:
         track_ = 0;
         break;
-      case kInfo:
-        if (const uint64_t scale = Unsigned(Child(body, kTimestampScale))) tick_ns_ = scale;
+      case ebml::kInfo:
+        if (const uint64_t scale = ebml::Unsigned(ebml::Child(body, ebml::kTimestampScale)))
+          tick_ns_ = scale;
         break;
-      case kTrackEntry:
+      case ebml::kTrackEntry:
         ReadTrack(body);
         break;
-      case kTimestamp:
-        cluster_ticks_ = Unsigned(body);
+      case ebml::kTimestamp:
+        cluster_ticks_ = ebml::Unsigned(body);
         break;
-      case kSimpleBlock:
+      case ebml::kSimpleBlock:
         return ReadBlock(body, 0);
       default:
-        return ReadBlock(Child(body, kBlock), Unsigned(Child(body, kDiscardPadding)));
+        return ReadBlock(ebml::Child(body, ebml::kBlock),
+                         ebml::Unsigned(ebml::Child(body, ebml::kDiscardPadding)));
     }
     return absl::OkStatus();
   }
 
   void ReadTrack(std::string_view entry) {
-    const std::string_view codec = Child(entry, kCodecId);
+    const std::string_view codec = ebml::Child(entry, ebml::kCodecId);
     if (codec.starts_with("A_")) audio_codec_ = codec.substr(2, 32);
     if (track_ != 0 || !codec.starts_with("A_OPUS")) return;
-    track_ = Unsigned(Child(entry, kTrackNumber));
-    packets_.push_back({.is_head = true, .data = std::string(Child(entry, kCodecPrivate))});
+    track_ = ebml::Unsigned(ebml::Child(entry, ebml::kTrackNumber));
+    packets_.push_back(
+        {.is_head = true, .data = std::string(ebml::Child(entry, ebml::kCodecPrivate))});
   }
 
   absl::Status NoOpusTrack() const {
@@ -212,10 +156,10 @@ class WebmDemuxer : public Demuxer {
   }
 
   absl::Status ReadBlock(std::string_view block, uint64_t padding_ns) {
-    const auto track = TakeVarint(block);
+    const auto track = ebml::TakeVarint(block);
     if (!track || block.size() < 3) return Damaged("a block has no header");
     if (track->value() != track_) return absl::OkStatus();
-    const double ticks = cluster_ticks_ + static_cast<int16_t>(Unsigned(block.substr(0, 2)));
+    const double ticks = cluster_ticks_ + static_cast<int16_t>(ebml::Unsigned(block.substr(0, 2)));
     ASSIGN_OR_RETURN(const auto frames, Unlace(block.substr(3), block[2] >> 1 & 3));
     for (const std::string_view frame : frames) packets_.push_back({.data = std::string(frame)});
     packets_.front().position = Samples(ticks * tick_ns_);

@@ -1,1 +1,1 @@
-earwitness_library(delivery PUBLIC earwitness_prosody earwitness_proto earwitness_index)
+earwitness_library(delivery PUBLIC earwitness_prosody earwitness_proto earwitness_storage)

@@ -12,7 +12,7 @@
 
 namespace earwitness {
 
-class SpaceIndex;
+class SpaceView;
 
 // How a speaker ordinarily sounds. A plain value.
 class UsualVoice {
@@ -22,7 +22,7 @@ class UsualVoice {
 
   // From the voice's enrolment and a bounded number of its latest records, in well under a
   // millisecond. A voice that the space does not hold, 0 included, is not known.
-  static UsualVoice Of(const SpaceIndex& index, VoiceId voice);
+  static UsualVoice Of(const SpaceView& view, VoiceId voice);
   // From measures of prosody::kVersion. Whispers and raised voices are left out, even where
   // they are most of the records.
   static UsualVoice Of(absl::Span<const absl::Span<const float>> enrolment,

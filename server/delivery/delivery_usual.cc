@@ -8,7 +8,7 @@
 #include "models/prosody/prosody_frames.h"
 #include "server/delivery/delivery.h"
 #include "server/delivery/delivery_heads.h"
-#include "storage/index/space_index.h"
+#include "storage/space_view.h"
 
 namespace earwitness {
 namespace {
@@ -100,18 +100,17 @@ Utterances Ordinary(const Utterances& enrolment, const Utterances& records) {
 
 UsualVoice::UsualVoice() : measures_(delivery_heads::kTypicalVoice) {}
 
-UsualVoice UsualVoice::Of(const SpaceIndex& index, VoiceId voice) {
-  const stored::Voice* known = index.FindVoice(voice);
+UsualVoice UsualVoice::Of(const SpaceView& view, VoiceId voice) {
+  const stored::Voice* known = view->FindVoice(voice);
   if (known == nullptr) return {};
   Utterances enrolment;
   for (const stored::Prosody& clip : known->usual_voice()) {
     if (clip.version() == prosody::kVersion) enrolment.emplace_back(clip.measures());
   }
   Utterances records;
-  const absl::Span<const Row> rows = index.VoiceRows(voice);
+  const absl::Span<const Row> rows = view->VoiceRows(voice);
   for (const Row row : rows.last(std::min(rows.size(), kLatestRecords))) {
-    const Entry& entry = index.entry(row);
-    if (entry.prosody_version == prosody::kVersion) records.emplace_back(entry.prosody);
+    if (view.prosody_version(row) == prosody::kVersion) records.emplace_back(view.prosody(row));
   }
   return Of(enrolment, records);
 }

@@ -1,2 +1,1 @@
-earwitness_library(english PUBLIC absl::strings absl::time absl::span
-                   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::str_format)
+earwitness_library(english PUBLIC earwitness_base)

@@ -37,9 +37,6 @@ constexpr std::string_view kUnits =
     "millilitres milliliters litre litres liter liters gallon gallons cup cups mile miles km "
     "kilometres kilometers metre metres meter meters centimetres centimeters foot feet inch inches";
 
-std::string_view At(Words words, size_t at) {
-  return at < words.size() ? std::string_view(words[at].text) : std::string_view();
-}
 
 // The word at `at`, unless punctuation parts it from the one before.
 std::string_view Next(Words words, size_t at) {

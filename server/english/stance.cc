@@ -24,9 +24,6 @@ constexpr std::string_view kAuxiliaries =
 constexpr std::string_view kSubjects =
     "i you we he she they it there the my our your his her their that this anybody anyone";
 
-std::string_view At(Words words, size_t at) {
-  return at < words.size() ? std::string_view(words[at].text) : std::string_view();
-}
 
 bool HasAny(Words words, std::string_view list) {
   return std::ranges::any_of(words, [&](const Word& word) { return IsOneOf(word.text, list); });

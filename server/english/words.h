@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/types/span.h"
+
 namespace earwitness {
 
 struct Word {
@@ -20,6 +22,11 @@ struct Word {
 // Splits English at all but letters and digits. `it's`, `6:30`, `1,200.50`, `2026-03-21` and `£4`
 // are each one word, and `twenty-one` is two.
 std::vector<Word> SplitWords(std::string_view text);
+
+// The text of the word at `at`, or nothing past the end.
+inline std::string_view At(absl::Span<const Word> words, size_t at) {
+  return at < words.size() ? std::string_view(words[at].text) : std::string_view();
+}
 
 // Whether `word` is one of the words of `list`, which single spaces divide.
 bool IsOneOf(std::string_view word, std::string_view list);

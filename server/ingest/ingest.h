@@ -15,6 +15,8 @@
 #include "earwitness/v1/listen.pb.h"
 #include "earwitness/v1/space.pb.h"
 #include "earwitness/v1/speakers.pb.h"
+#include "server/ingest/stream/listen_stream.h"
+#include "server/ingest/turn_import.h"
 #include "server/speakers/record_reader.h"
 
 namespace earwitness {
@@ -22,46 +24,6 @@ namespace earwitness {
 class Models;
 class Store;
 struct IngestContext;
-
-// One connection of a `Listen` stream, used by one thread at a time. Destroying it before it has
-// ended is a dropped connection: the audio in flight stays past the durable offset.
-class ListenStream {
- public:
-  virtual ~ListenStream() = default;
-
-  // Queues a message that follows `start`, and does no work. The queue has no bound of its own, so
-  // accept the next message only once `Step` has returned false.
-  virtual absl::Status Accept(const v1::ListenRequest& request) = 0;
-
-  // Hears about a second of audio or one utterance, appends the replies, and returns whether more
-  // work is queued. The first and the last reply of a stream are `progress`. An error ends the
-  // stream, but the replies appended with it still hold and should be sent. A stream that a newer
-  // connection has replaced is ABORTED.
-  virtual absl::StatusOr<bool> Step(std::vector<v1::ListenResponse>& replies) = 0;
-
-  // The client has sent nothing for about a second, as one may that sends no silence. If the audio
-  // stopped in a pause, the next `Step` ends the utterance. The stream stays open.
-  virtual void Stall() = 0;
-
-  // The client has sent its last message. The stream has ended once `Step` returns false; audio
-  // that was cut short is an error.
-  virtual void Finish() = 0;
-  // As `Finish`, for a stream that the daemon ends: audio may stop anywhere.
-  virtual void Drain() = 0;
-};
-
-// One `AddTurns` call, used by one thread at a time. Destroying it early keeps the turns that were
-// committed.
-class TurnImport {
- public:
-  virtual ~TurnImport() = default;
-
-  // Checks or hears a bounded piece of the request, and returns whether more remains. No turn is
-  // stored until all have been checked.
-  virtual absl::StatusOr<bool> Step() = 0;
-  // Call once, after `Step` has returned false.
-  virtual v1::AddTurnsResponse TakeResponse() = 0;
-};
 
 // What a clip holds. An embedding is empty where the clip has no such evidence.
 struct HeardClip {

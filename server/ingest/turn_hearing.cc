@@ -7,7 +7,7 @@
 #include "proto/support/status_macros.h"
 #include "server/ingest/commit/record_writer.h"
 #include "server/ingest/common/limits.h"
-#include "server/speakers/people.h"
+#include "server/speakers/names.h"
 
 namespace earwitness {
 namespace {
@@ -43,17 +43,18 @@ TurnHearing::TurnHearing(IngestContext& context, Space& space, const v1::Turn& t
       blocks_(std::move(blocks)) {
   if (!turn.has_audio()) return;
   const bool person = turn.role() != v1::ROLE_ASSISTANT && turn.role() != v1::ROLE_MEDIA;
-  hearer_.emplace(context, space,
-                  Hearer::Options{.pauses = kTurnPauses,
-                                  .client_transcribes = !text_.empty(),
-                                  .transcript_wait = DurationToSamples(kMaxTranscribedAudio),
-                                  .one_speaker = !turn.speaker().empty() || !person,
-                                  .hear_sounds = Tidy(turn.sounds(), false).empty()},
-                  0);
+  pipeline_.emplace(
+      context, space,
+      HearingPipeline::Options{.pauses = kTurnPauses,
+                               .client_transcribes = !text_.empty(),
+                               .transcript_wait = DurationToSamples(kMaxTranscribedAudio),
+                               .one_speaker = !turn.speaker().empty() || !person,
+                               .hear_sounds = Tidy(turn.sounds(), false).empty()},
+      0);
   if (text_.empty()) return;
   v1::Transcript transcript;
   transcript.set_text(text_);
-  hearer_->AddTranscript({0, DurationToSamples(kMaxOffset)}, std::move(transcript));
+  pipeline_->AddTranscript({0, DurationToSamples(kMaxOffset)}, std::move(transcript));
 }
 
 absl::StatusOr<std::optional<AudioBlock>> TurnHearing::NextBlock() {
@@ -82,18 +83,18 @@ absl::Status TurnHearing::DraftText() {
 }
 
 absl::StatusOr<bool> TurnHearing::Step() {
-  if (!hearer_) {
+  if (!pipeline_) {
     RETURN_IF_ERROR(DraftText());
     return false;
   }
-  if (hearer_->busy()) {
-    RETURN_IF_ERROR(hearer_->HearNext(drafts_));
+  if (pipeline_->busy()) {
+    RETURN_IF_ERROR(pipeline_->HearNext(drafts_));
   } else {
     ASSIGN_OR_RETURN(const std::optional<AudioBlock> block, NextBlock());
     decoded_ = !block;
-    RETURN_IF_ERROR(block ? hearer_->Push(*block) : hearer_->Cut(/*last=*/true));
+    RETURN_IF_ERROR(block ? pipeline_->Push(*block) : pipeline_->Cut(/*last=*/true));
   }
-  return !decoded_ || hearer_->busy();
+  return !decoded_ || pipeline_->busy();
 }
 
 void TurnHearing::Supply(Draft& draft) const {
@@ -125,7 +126,7 @@ void TurnHearing::Supply(Draft& draft) const {
 }
 
 std::vector<Draft> TurnHearing::TakeDrafts(absl::Time origin) {
-  const int64_t end = hearer_ ? hearer_->end() : 0;
+  const int64_t end = pipeline_ ? pipeline_->end() : 0;
   if (drafts_.empty() && !Tidy(turn_.sounds(), false).empty())
     drafts_.push_back({.range = {0, end}});
   std::ranges::stable_sort(drafts_, {}, [](const Draft& draft) { return draft.range.begin; });

@@ -12,7 +12,7 @@
 #include "server/audio/decoder.h"
 #include "server/ingest/common/context.h"
 #include "server/ingest/hearing/draft.h"
-#include "server/ingest/hearing/hearer.h"
+#include "server/ingest/hearing/pipeline.h"
 
 namespace earwitness {
 
@@ -47,7 +47,7 @@ class TurnHearing {
   const std::string_view text_;
   std::optional<std::deque<AudioBlock>> blocks_;
   std::unique_ptr<AudioDecoder> decoder_;
-  std::optional<Hearer> hearer_;
+  std::optional<HearingPipeline> pipeline_;
   bool decoded_ = false;
   std::vector<Draft> drafts_;
 };

@@ -16,7 +16,7 @@
 #include "server/ingest/common/context.h"
 #include "server/ingest/common/limits.h"
 #include "server/ingest/turn_hearing.h"
-#include "server/speakers/people.h"
+#include "server/speakers/names.h"
 #include "server/speakers/voice_changes.h"
 
 namespace earwitness {

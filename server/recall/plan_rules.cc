@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "proto/support/record_limits.h"
 #include "proto/support/status_macros.h"
 #include "server/recall/select/cues.h"
 
@@ -127,8 +128,7 @@ class PlanChecker {
 }  // namespace
 
 absl::Status CheckText(std::string_view field, std::string_view text) {
-  return Require(text.size() <= kMaxQueryBytes, field, " has ", text.size(), " bytes; the most is ",
-                 kMaxQueryBytes);
+  return CheckLength(field, text, kMaxQueryBytes);
 }
 
 absl::Status CheckDeliveryVisible(const Visibility& visibility) {

@@ -11,7 +11,7 @@
 #include "server/english/stance.h"
 #include "server/english/words.h"
 #include "server/sounds/sound_names.h"
-#include "server/speakers/people.h"
+#include "server/speakers/names.h"
 #include "storage/index/terms.h"
 
 namespace earwitness {
@@ -51,7 +51,12 @@ bool LooksBack(std::string_view text, int begin) {
 }  // namespace
 
 Scope::Scope(const RecordReader& reader, absl::Time now, VoiceId asker, Row question)
-    : reader_(reader), index_(*reader.view()), now_(now), asker_(asker), question_(question) {
+    : reader_(reader),
+      view_(reader.view()),
+      index_(*reader.view()),
+      now_(now),
+      asker_(asker),
+      question_(question) {
   // Storage checked the name; an empty one leaves UTC.
   if (!index_.settings().time_zone().empty()) {
     absl::LoadTimeZone(index_.settings().time_zone(), &zone_);
@@ -66,8 +71,7 @@ absl::Span<const Row> Scope::rows() const {
 
 bool Scope::IsQuery(Row row) const {
   if (with_queries_) return false;
-  return entry(row).query ||
-         (question_ != kNoRow && (row == question_ || SameEvent(row, question_)));
+  return query(row) || (question_ != kNoRow && (row == question_ || SameEvent(row, question_)));
 }
 
 bool Scope::Usable(Row row) const {
@@ -75,9 +79,8 @@ bool Scope::Usable(Row row) const {
   // A reply may take several turns.
   constexpr int kLongestReply = 8;
   Row at = row;
-  for (int i = 0; i < kLongestReply && at != kNoRow && entry(at).role == stored::ROLE_ASSISTANT;
-       ++i) {
-    at = entry(at).previous;
+  for (int i = 0; i < kLongestReply && at != kNoRow && role(at) == stored::ROLE_ASSISTANT; ++i) {
+    at = previous(at);
   }
   return at == row || at == kNoRow || !IsQuery(at);
 }
@@ -109,8 +112,8 @@ std::vector<VoiceId> Scope::PeopleNamedIn(std::string_view text) const {
 }
 
 std::vector<DateMention> Scope::DatesIn(Row row) const {
-  const std::string& text = entry(row).text;
-  const absl::CivilDay said = Day(entry(row).capture_time);
+  const std::string_view text = view_.text(row);
+  const absl::CivilDay said = Day(capture_time(row));
   std::vector<DateMention> dates = FindDates(text, said, Lean::kFuture);
   if (dates.empty()) return dates;
   const std::vector<DateMention> past = FindDates(text, said, Lean::kPast);
@@ -126,20 +129,18 @@ std::vector<DateMention> Scope::DatesIn(Row row) const {
 }
 
 bool Scope::SameEvent(Row a, Row b) const {
-  const Entry& x = entry(a);
-  const Entry& y = entry(b);
-  if (x.device == y.device || x.has_speech != y.has_speech ||
-      x.capture_time > y.end_time() + kDeviceSkew || y.capture_time > x.end_time() + kDeviceSkew) {
+  if (device(a) == device(b) || has_speech(a) != has_speech(b) ||
+      capture_time(a) > end_time(b) + kDeviceSkew || capture_time(b) > end_time(a) + kDeviceSkew) {
     return false;
   }
-  if (x.has_speech) {
-    if (x.text.empty() || y.text.empty()) return x.voice == y.voice;
+  if (has_speech(a)) {
+    if (text(a).empty() || text(b).empty()) return voice(a) == voice(b);
     const bool two_people =
-        x.voice != y.voice && !NameOf(x.voice).empty() && !NameOf(y.voice).empty();
-    return !two_people && SimilarWords(x.text, y.text);
+        voice(a) != voice(b) && !NameOf(voice(a)).empty() && !NameOf(voice(b)).empty();
+    return !two_people && SimilarWords(text(a), text(b));
   }
-  return std::ranges::any_of(x.sounds, [&](const SoundTag& one) {
-    return std::ranges::any_of(y.sounds, [&](const SoundTag& other) {
+  return std::ranges::any_of(sounds(a), [&](const SoundTag& one) {
+    return std::ranges::any_of(sounds(b), [&](const SoundTag& other) {
       return one.label == other.label ||
              SoundFamily(index_.Name(one.label)) == SoundFamily(index_.Name(other.label));
     });

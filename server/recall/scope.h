@@ -28,10 +28,37 @@ class Scope {
 
   const RecordReader& reader() const { return reader_; }
   const SpaceIndex& index() const { return index_; }
-  const Entry& entry(Row row) const { return index_.entry(row); }
   absl::TimeZone zone() const { return zone_; }
   absl::Time now() const { return now_; }
   VoiceId asker() const { return asker_; }
+
+  // A row's fields, as `SpaceIndex` and `SpaceView` give them.
+  RecordId id(Row row) const { return index_.id(row); }
+  VoiceId voice(Row row) const { return index_.voice(row); }
+  stored::Role role(Row row) const { return index_.role(row); }
+  absl::Time capture_time(Row row) const { return index_.capture_time(row); }
+  absl::Duration duration(Row row) const { return index_.duration(row); }
+  Symbol session(Row row) const { return index_.session(row); }
+  Symbol device(Row row) const { return index_.device(row); }
+  uint8_t not_kept(Row row) const { return index_.not_kept(row); }
+  bool has_speech(Row row) const { return index_.has_speech(row); }
+  bool query(Row row) const { return index_.query(row); }
+  bool text_supplied(Row row) const { return index_.text_supplied(row); }
+  bool speaker_supplied(Row row) const { return index_.speaker_supplied(row); }
+  bool delivery_supplied(Row row) const { return index_.delivery_supplied(row); }
+  Row previous(Row row) const { return index_.previous(row); }
+  absl::Span<const SoundTag> sounds(Row row) const { return index_.sounds(row); }
+  absl::Span<const Symbol> supplied_delivery(Row row) const {
+    return index_.supplied_delivery(row);
+  }
+  std::string_view text(Row row) const { return view_.text(row); }
+  std::string_view external_id(Row row) const { return view_.external_id(row); }
+  absl::Span<const float> prosody(Row row) const { return view_.prosody(row); }
+  float text_confidence(Row row) const { return view_.text_confidence(row); }
+  float speaker_confidence(Row row) const { return view_.speaker_confidence(row); }
+  absl::Time end_time(Row row) const { return index_.end_time(row); }
+  bool kept(Row row, stored::Kind kind) const { return index_.kept(row, kind); }
+  Row neighbour(Row row, Direction way) const { return index_.neighbour(row, way); }
 
   // The visible rows, oldest first.
   absl::Span<const Row> rows() const;
@@ -58,6 +85,7 @@ class Scope {
   bool IsQuery(Row row) const;
 
   const RecordReader& reader_;
+  const SpaceView& view_;
   const SpaceIndex& index_;
   absl::TimeZone zone_;
   const absl::Time now_;

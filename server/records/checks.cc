@@ -1,18 +1,10 @@
 #include "server/records/checks.h"
 
 #include "absl/strings/str_cat.h"
-#include "google/protobuf/util/time_util.h"
-#include "proto/support/proto_time.h"
 #include "proto/support/status_macros.h"
-#include "server/speakers/people.h"
+#include "server/speakers/names.h"
 
 namespace earwitness {
-
-absl::StatusOr<absl::Time> CheckTime(std::string_view field,
-                                     const google::protobuf::Timestamp& time) {
-  if (google::protobuf::util::TimeUtil::IsTimestampValid(time)) return FromProto(time);
-  return absl::InvalidArgumentError(absl::StrCat(field, " must lie in the years 1 to 9999"));
-}
 
 absl::Status CheckRecord(const v1::Record& record) {
   for (const auto* labels : {&record.delivery(), &record.sounds()}) {

@@ -4,16 +4,11 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "absl/time/time.h"
 #include "earwitness/v1/record.pb.h"
 #include "proto/support/record_limits.h"
 #include "server/speakers/record_reader.h"
 
 namespace earwitness {
-
-// Names `field` in its INVALID_ARGUMENT.
-absl::StatusOr<absl::Time> CheckTime(std::string_view field,
-                                     const google::protobuf::Timestamp& time);
 
 // Checks the length of a record's text and the number and length of its labels.
 absl::Status CheckRecord(const v1::Record& record);

@@ -102,7 +102,7 @@ Listing List(const SpaceIndex& index, VoiceId person) {
     add(v1::ExportItem::kListening, index.listening());
   }
   for (const Row row : person != 0 ? index.VoiceRows(person) : index.rows()) {
-    items.emplace_back(v1::ExportItem::kRecord, index.entry(row).id);
+    items.emplace_back(v1::ExportItem::kRecord, index.id(row));
   }
   return items;
 }

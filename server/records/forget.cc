@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "proto/support/check_time.h"
 #include "proto/support/status_macros.h"
 #include "server/recall/recall.h"
 #include "server/records/checks.h"
@@ -42,13 +43,12 @@ RowMask MaskOf(const SpaceIndex& index, const std::vector<Row>& rows) {
 std::vector<Row> WithReplies(const SpaceIndex& index, const std::vector<Row>& rows) {
   RowMask chosen = MaskOf(index, rows);
   for (const Row row : rows) {
-    const Entry& turn = index.entry(row);
-    if (!turn.has_speech || turn.role == stored::ROLE_ASSISTANT) continue;
-    for (Row next = turn.next; next != kNoRow; next = index.entry(next).next) {
-      const Entry& entry = index.entry(next);
-      if (entry.role == stored::ROLE_PERSON || entry.capture_time > turn.end_time() + kLatestReply)
+    if (!index.has_speech(row) || index.role(row) == stored::ROLE_ASSISTANT) continue;
+    for (Row next = index.next(row); next != kNoRow; next = index.next(next)) {
+      if (index.role(next) == stored::ROLE_PERSON ||
+          index.capture_time(next) > index.end_time(row) + kLatestReply)
         break;
-      if (entry.role == stored::ROLE_ASSISTANT) chosen[next] = true;
+      if (index.role(next) == stored::ROLE_ASSISTANT) chosen[next] = true;
     }
   }
   std::vector<Row> all;
@@ -88,12 +88,12 @@ absl::StatusOr<Selection> Select(const RecordReader& reader, const Recall& recal
   }
   const RowMask is_listed = MaskOf(index, listed);
   std::erase_if(selection.rows, [&](Row row) {
-    const Entry& entry = index.entry(row);
-    const bool before = entry.capture_time < selection.start && entry.end_time() <= selection.start;
-    return before || entry.capture_time >= selection.end ||
+    const bool before =
+        index.capture_time(row) < selection.start && index.end_time(row) <= selection.start;
+    return before || index.capture_time(row) >= selection.end ||
            (!target.record_ids().empty() && !is_listed[row]) ||
-           (!target.session().empty() && index.Name(entry.session) != target.session()) ||
-           (selection.voice != 0 && entry.voice != selection.voice);
+           (!target.session().empty() && index.Name(index.session(row)) != target.session()) ||
+           (selection.voice != 0 && index.voice(row) != selection.voice);
   });
   selection.rows = WithReplies(index, selection.rows);
   return selection;
@@ -102,7 +102,7 @@ absl::StatusOr<Selection> Select(const RecordReader& reader, const Recall& recal
 std::string Confirmation(const SpaceView& view, const v1::ForgetTarget& target,
                          const std::vector<Row>& rows) {
   std::string bound = target.SerializeAsString();
-  for (const Row row : rows) absl::StrAppend(&bound, ",", view->entry(row).id);
+  for (const Row row : rows) absl::StrAppend(&bound, ",", view->id(row));
   return FormatId(view.Key("forget", bound));
 }
 
@@ -110,7 +110,7 @@ std::string Confirmation(const SpaceView& view, const v1::ForgetTarget& target,
 void DeleteVoices(const SpaceIndex& index, const v1::ForgetTarget& target,
                   const Selection& selection, stored::Change& change) {
   absl::flat_hash_map<VoiceId, size_t> forgotten;
-  for (const Row row : selection.rows) ++forgotten[index.entry(row).voice];
+  for (const Row row : selection.rows) ++forgotten[index.voice(row)];
   for (const auto& [id, voice] : index.voices()) {
     const bool asked = target.everything() || (id == selection.voice && SelectorCount(target) == 1);
     const bool left_empty =
@@ -155,7 +155,7 @@ stored::Fence MakeFence(Store& store, const SpaceView& view, const v1::ForgetTar
 stored::Change MakeChange(Store& store, const SpaceView& view, const v1::ForgetTarget& target,
                           const Selection& selection) {
   stored::Change change;
-  for (const Row row : selection.rows) change.add_forget_records(view->entry(row).id);
+  for (const Row row : selection.rows) change.add_forget_records(view->id(row));
   DeleteVoices(*view, target, selection, change);
   if (!target.record_ids().empty() || !target.topic().empty()) return change;
 

@@ -23,7 +23,9 @@ constexpr size_t kMostPageBytes = 3 << 20;
 // A place in the order of records, which stays put as others come and go.
 using Place = std::pair<int64_t, RecordId>;
 
-Place PlaceOf(const Entry& entry) { return {absl::ToUnixMicros(entry.capture_time), entry.id}; }
+Place PlaceOf(const SpaceIndex& index, Row row) {
+  return {absl::ToUnixMicros(index.capture_time(row)), index.id(row)};
+}
 
 std::string PageToken(Place place) {
   return absl::StrCat(place.first, ".", FormatId(place.second));
@@ -45,9 +47,9 @@ v1::Session Summarize(const RecordReader& reader, Symbol session) {
   absl::Time end = absl::InfinitePast();
   for (const Row row : index.SessionRows(session)) {
     if (!reader.Visible(row)) continue;
-    const Entry& entry = index.entry(row);
-    if (summary.record_count() == 0) *summary.mutable_start_time() = ToProto(entry.capture_time);
-    end = std::max(end, entry.end_time());
+    if (summary.record_count() == 0)
+      *summary.mutable_start_time() = ToProto(index.capture_time(row));
+    end = std::max(end, index.end_time(row));
     *summary.mutable_end_time() = ToProto(end);
     summary.set_record_count(summary.record_count() + 1);
   }
@@ -104,7 +106,7 @@ absl::StatusOr<v1::ListSessionsResponse> ListSessions(const RecordReader& reader
   absl::btree_map<Place, Symbol> sessions;
   for (const auto& [session, rows] : index.sessions()) {
     const auto first = std::ranges::find_if(rows, [&](Row row) { return reader.Visible(row); });
-    if (first != rows.end()) sessions[PlaceOf(index.entry(*first))] = session;
+    if (first != rows.end()) sessions[PlaceOf(index, *first)] = session;
   }
   v1::ListSessionsResponse response;
   for (auto next = sessions.lower_bound(from); next != sessions.end(); ++next) {
@@ -133,7 +135,7 @@ absl::StatusOr<v1::ListRecordsResponse> ListRecords(const RecordReader& reader,
   ASSIGN_OR_RETURN(const int page_size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const Place from, ParsePageToken(request.page_token()));
   ASSIGN_OR_RETURN(const std::vector<Row> rows, Filter(reader, request.filter()));
-  const auto place = [&](Row row) { return PlaceOf(reader.view()->entry(row)); };
+  const auto place = [&](Row row) { return PlaceOf(*reader.view(), row); };
   v1::ListRecordsResponse response;
   size_t bytes = 0;
   for (auto row = std::ranges::lower_bound(rows, from, {}, place); row != rows.end(); ++row) {

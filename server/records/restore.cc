@@ -4,11 +4,13 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "models/prosody/prosody.h"
+#include "proto/support/check_time.h"
 #include "proto/support/proto_time.h"
 #include "proto/support/status_macros.h"
 #include "server/records/checks.h"
 #include "server/records/export.h"
 #include "server/spaces/spaces.h"
+#include "server/speakers/names.h"
 #include "server/speakers/people.h"
 
 namespace earwitness {

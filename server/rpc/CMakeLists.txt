@@ -7,5 +7,4 @@ earwitness_library(rpc
   PRIVATE earwitness_rpc_protos earwitness_records earwitness_recall earwitness_models
           gRPC::grpc++_reflection prometheus-cpp::pull spdlog::spdlog PkgConfig::libsodium
           utf8_range::utf8_range)
-set_source_files_properties(status.cc PROPERTIES COMPILE_DEFINITIONS
-                            EARWITNESS_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(earwitness_rpc PRIVATE EARWITNESS_VERSION="${PROJECT_VERSION}")

@@ -12,7 +12,7 @@
 namespace earwitness {
 namespace {
 
-constexpr size_t kWindow = SoundTagger::kWindowSamples;
+constexpr size_t kWindowSize = SoundTagger::kWindowSamples;
 
 float SquareSum(absl::Span<const float> values) {
   return std::transform_reduce(values.begin(), values.end(), values.begin(), 0.0F);
@@ -40,9 +40,9 @@ SoundLevels::SoundLevels(absl::Span<const float> samples) {
 absl::StatusOr<SoundFrame> TagWindow(const SoundTagger& tagger, absl::Span<const float> window,
                                      float gain_db) {
   const float gain = std::pow(10.0F, gain_db / 20);
-  std::vector<float> samples(kWindow);
-  for (size_t at = 0; at < kWindow && !window.empty(); at += window.size()) {
-    std::ranges::transform(window.subspan(0, kWindow - at), &samples[at],
+  std::vector<float> samples(kWindowSize);
+  for (size_t at = 0; at < kWindowSize && !window.empty(); at += window.size()) {
+    std::ranges::transform(window.subspan(0, kWindowSize - at), &samples[at],
                            [&](float sample) { return gain * sample; });
   }
   ASSIGN_OR_RETURN(std::vector<SoundTagger::Frame> frames, tagger.Tag(samples));
@@ -56,12 +56,12 @@ float GainForSound(const SoundLevels& levels) {
 }
 
 std::vector<absl::Span<const float>> SpreadWindows(absl::Span<const float> samples, size_t hop) {
-  const size_t slack = samples.size() - std::min(samples.size(), kWindow);
+  const size_t slack = samples.size() - std::min(samples.size(), kWindowSize);
   // A last fifth of a hop is not worth another window.
   const size_t steps = (slack + hop * 4 / 5) / hop;
   std::vector<absl::Span<const float>> windows;
   for (size_t i = 0; i <= steps; ++i) {
-    windows.push_back(samples.subspan(steps == 0 ? 0 : slack * i / steps, kWindow));
+    windows.push_back(samples.subspan(steps == 0 ? 0 : slack * i / steps, kWindowSize));
   }
   return windows;
 }

@@ -10,8 +10,8 @@
 
 #include "proto/support/status_macros.h"
 #include "server/sounds/sound_behind.h"
+#include "server/sounds/sound_buffer.h"
 #include "server/sounds/sound_frames.h"
-#include "server/sounds/sound_tape.h"
 #include "storage/index/embedding.h"
 
 namespace earwitness {
@@ -38,7 +38,7 @@ class SoundListener::Impl {
  public:
   Impl(const SoundTagger& tagger, float threshold) : tagger_(tagger), labeler_(tagger, threshold) {}
 
-  SoundTape& tape() { return tape_; }
+  SoundBuffer& buffer() { return buffer_; }
   std::vector<SoundEvent> TakeEvents() { return std::exchange(closed_, {}); }
 
   int64_t settled() const {
@@ -49,40 +49,40 @@ class SoundListener::Impl {
   // Hears, as sound alone, the whole windows that end by `limit`.
   absl::Status Scan(int64_t limit, const TaughtSounds& taught) {
     while (true) {
-      heard_ = std::max(heard_, std::min(tape_.NextHeld(heard_), limit));
+      heard_ = std::max(heard_, std::min(buffer_.NextHeld(heard_), limit));
       if (heard_ - open_.end >= kEventGap || heard_ - open_.begin >= kLongestEvent) Close(taught);
       if (heard_ + kWindow > limit) break;
       RETURN_IF_ERROR(HearWindow(heard_, taught));
       heard_ += kWindow;
     }
     // The next utterance may reach back into this one's tail.
-    tape_.Release(heard_ - kTail);
+    buffer_.Release(heard_ - kTail);
     return absl::OkStatus();
   }
 
   absl::Status Flush(const TaughtSounds& taught) {
-    RETURN_IF_ERROR(Scan(tape_.end(), taught));
+    RETURN_IF_ERROR(Scan(buffer_.end(), taught));
     // What is left is heard with the audio before it. A scrap that follows an utterance is too
     // short to name, and was most likely heard with it.
-    const int64_t begin = std::max(tape_.end() - kWindow, claimed_);
+    const int64_t begin = std::max(buffer_.end() - kWindow, claimed_);
     const bool scrap =
-        begin + kWindow > tape_.end() && begin <= speech_end_ + kTail && speech_end_ > 0;
-    if (!scrap && tape_.end() - heard_ >= kWindow / 4) RETURN_IF_ERROR(HearWindow(begin, taught));
-    heard_ = claimed_ = std::max(heard_, tape_.end());
+        begin + kWindow > buffer_.end() && begin <= speech_end_ + kTail && speech_end_ > 0;
+    if (!scrap && buffer_.end() - heard_ >= kWindow / 4) RETURN_IF_ERROR(HearWindow(begin, taught));
+    heard_ = claimed_ = std::max(heard_, buffer_.end());
     Close(taught);
     return absl::OkStatus();
   }
 
   absl::StatusOr<HeardSounds> HearUtterance(int64_t begin, int64_t end, const TaughtSounds& taught,
                                             absl::Span<const float> chances) {
-    RETURN_IF_ERROR(Scan(std::min(begin - kLead, tape_.end()), taught));
+    RETURN_IF_ERROR(Scan(std::min(begin - kLead, buffer_.end()), taught));
     Close(taught);
     // The utterance before may have taken the same pause as its tail.
     const int64_t first = std::max(std::min(heard_, begin - kLead), speech_end_);
-    const int64_t from = std::min(tape_.NextHeld(first), begin);
-    const int64_t until = std::min(end + kTail, tape_.end());
+    const int64_t from = std::min(buffer_.NextHeld(first), begin);
+    const int64_t until = std::min(end + kTail, buffer_.end());
     if (until <= begin || end <= begin) return HeardSounds();
-    const std::vector<float> samples = tape_.Read(from, until);
+    const std::vector<float> samples = buffer_.Read(from, until);
     speech_end_ = std::min(end, until);
     heard_ = claimed_ = std::max(heard_, until);
     const SpeechScene scene = {samples, static_cast<size_t>(begin - from),
@@ -98,7 +98,7 @@ class SoundListener::Impl {
   }
 
   absl::Status HearWindow(int64_t begin, const TaughtSounds& taught) {
-    const std::vector<float> window = tape_.Read(begin, begin + kWindow);
+    const std::vector<float> window = buffer_.Read(begin, begin + kWindow);
     const SoundLevels levels(window);
     if (levels.peak_db < kQuietDb || (frames_.empty() && Unchanged(levels)))
       return absl::OkStatus();
@@ -110,7 +110,7 @@ class SoundListener::Impl {
     if (frames_.empty()) open_.begin = heard_;
     frames_.push_back(std::move(frame));
     if (!hints) return absl::OkStatus();
-    open_.end = std::min(begin + kWindow, tape_.end());
+    open_.end = std::min(begin + kWindow, buffer_.end());
     hinted_frames_ = frames_.size();
     return absl::OkStatus();
   }
@@ -125,7 +125,7 @@ class SoundListener::Impl {
 
   const SoundTagger& tagger_;
   const SoundLabeler labeler_;
-  SoundTape tape_;
+  SoundBuffer buffer_;
   // Everything before `heard_` has been heard, and everything before `claimed_` is closed to
   // events.
   int64_t heard_ = 0;
@@ -149,7 +149,7 @@ SoundListener::SoundListener(const SoundTagger& tagger, float threshold)
 SoundListener::~SoundListener() = default;
 
 void SoundListener::Push(int64_t position, absl::Span<const float> samples) {
-  impl_->tape().Append(position, samples);
+  impl_->buffer().Append(position, samples);
 }
 
 absl::StatusOr<HeardSounds> SoundListener::HearUtterance(int64_t begin, int64_t end,
@@ -160,7 +160,7 @@ absl::StatusOr<HeardSounds> SoundListener::HearUtterance(int64_t begin, int64_t 
 
 absl::StatusOr<std::vector<SoundEvent>> SoundListener::HearUntil(int64_t position,
                                                                  const TaughtSounds& taught) {
-  RETURN_IF_ERROR(impl_->Scan(std::min(position - kLead, impl_->tape().end()), taught));
+  RETURN_IF_ERROR(impl_->Scan(std::min(position - kLead, impl_->buffer().end()), taught));
   return impl_->TakeEvents();
 }
 

@@ -12,19 +12,20 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "proto/support/word_splitter.h"
 #include "server/sounds/sound_table.h"
 
 namespace earwitness {
 namespace {
 
-struct Word {
+struct StemmedWord {
   std::string stem;
   size_t begin = 0;
   size_t end = 0;
 };
 
 // Gives "snore", "snores", "snored" and "snoring" one form.
-std::string Stem(std::string_view word) {
+std::string NameStem(std::string_view word) {
   constexpr size_t kShortest = 3;
   std::string stem = absl::AsciiStrToLower(word);
   const auto strip = [&](std::string_view suffix) {
@@ -42,21 +43,13 @@ std::string Stem(std::string_view word) {
   return stem;
 }
 
-// Bytes beyond ASCII are letters, so that a taught name may be in any script.
-bool IsLetter(char byte) { return absl::ascii_isalnum(byte) || !absl::ascii_isascii(byte); }
-
 // Leaves out articles and possessives.
-std::vector<Word> Words(std::string_view text) {
-  constexpr std::string_view kCurlyApostrophe = "’";
-  std::vector<Word> words;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const size_t begin = at;
-    while (at < text.size() && IsLetter(text[at]) &&
-           !text.substr(at).starts_with(kCurlyApostrophe)) {
-      ++at;
-    }
-    Word word = {Stem(text.substr(begin, at - begin)), begin, at};
-    if (text.substr(at).starts_with(kCurlyApostrophe)) at += kCurlyApostrophe.size() - 1;
+std::vector<StemmedWord> StemmedWords(std::string_view text) {
+  std::vector<StemmedWord> words;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view written = TakeWord(rest, WordRule::kPlain);
+    const size_t end = text.size() - rest.size();
+    StemmedWord word = {NameStem(written), end - written.size(), end};
     if (word.stem.empty() || absl::StrContains(" a an the my our s ", " " + word.stem + " "))
       continue;
     words.push_back(std::move(word));
@@ -64,13 +57,13 @@ std::vector<Word> Words(std::string_view text) {
   return words;
 }
 
-std::string Key(absl::Span<const Word> words) {
+std::string Key(absl::Span<const StemmedWord> words) {
   std::string key;
-  for (const Word& word : words) absl::StrAppend(&key, key.empty() ? "" : " ", word.stem);
+  for (const StemmedWord& word : words) absl::StrAppend(&key, key.empty() ? "" : " ", word.stem);
   return key;
 }
 
-std::string Key(std::string_view text) { return Key(Words(text)); }
+std::string Key(std::string_view text) { return Key(StemmedWords(text)); }
 
 struct Name {
   const SoundKind* kind = nullptr;
@@ -175,7 +168,7 @@ std::string SpeakableSound(std::string_view label) {
       absl::StrContainsIgnoreCase(absl::StrCat("|", kind->label, "|", kind->classes, "|"),
                                   absl::StrCat("|", label, "|"));
   if (is_class) return std::string(kind->speakable);
-  const std::vector<Word> words = Words(label);
+  const std::vector<StemmedWord> words = StemmedWords(label);
   const bool has_article = !words.empty() && words[0].begin > 0;
   return has_article || absl::StrContains(lower, "'s ") ? lower : "the " + lower;
 }
@@ -193,7 +186,7 @@ std::vector<SoundMention> FindSoundMentions(std::string_view text,
     return found != Names().end() && found->second.telling ? found->second.kind->label : "";
   };
 
-  const std::vector<Word> words = Words(text);
+  const std::vector<StemmedWord> words = StemmedWords(text);
   std::vector<SoundMention> mentions;
   size_t last_end = 0;
   for (size_t at = 0; at < words.size(); ++at) {

@@ -4,7 +4,7 @@
 
 #include "server/spaces/model_change.h"
 #include "server/spaces/retention.h"
-#include "server/speakers/people.h"
+#include "server/speakers/voice_changes.h"
 
 namespace earwitness {
 namespace {

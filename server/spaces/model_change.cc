@@ -17,13 +17,12 @@ struct Pending {
   stored::Embedding embedding;
 };
 
-std::vector<Pending> FindPending(const SpaceIndex& index, const std::string& model_id) {
-  const VectorIndex* vectors = index.Vectors(stored::KIND_WORDS, model_id);
+std::vector<Pending> FindPending(const SpaceView& view, const std::string& model_id) {
+  const VectorIndex* vectors = view->Vectors(stored::KIND_WORDS, model_id);
   std::vector<Pending> pending;
-  for (const Row row : index.rows()) {
-    const Entry& entry = index.entry(row);
-    if (entry.text.empty() || (vectors != nullptr && vectors->Cosine(row, row) > 0)) continue;
-    pending.push_back({entry.id, entry.text});
+  for (const Row row : view->rows()) {
+    if (view.text(row).empty() || (vectors != nullptr && vectors->Cosine(row, row) > 0)) continue;
+    pending.push_back({view->id(row), std::string(view.text(row))});
     if (pending.size() == kRecordsPerRound) break;
   }
   return pending;
@@ -59,7 +58,7 @@ absl::Status ReembedSome(Space& space, const TextEncoder& encoder) {
   std::vector<Pending> pending;
   {
     ASSIGN_OR_RETURN(const SpaceView view, space.Read());
-    pending = FindPending(*view, encoder.model_id());
+    pending = FindPending(view, encoder.model_id());
   }
   for (Pending& item : pending) {
     ASSIGN_OR_RETURN(const std::vector<float> values, encoder.Embed(item.text));
@@ -67,11 +66,10 @@ absl::Status ReembedSome(Space& space, const TextEncoder& encoder) {
   }
   const auto update = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
     stored::Change change;
-    if (FindPending(*view, encoder.model_id()).empty())
-      change.set_text_model_id(encoder.model_id());
+    if (FindPending(view, encoder.model_id()).empty()) change.set_text_model_id(encoder.model_id());
     for (const Pending& item : pending) {
       const Row row = view->Find(item.id);
-      if (row == kNoRow || view->entry(row).text != item.text) continue;
+      if (row == kNoRow || view.text(row) != item.text) continue;
       ASSIGN_OR_RETURN(stored::Record record, view.Load(item.id));
       *record.mutable_text_embedding() = item.embedding;
       *change.add_update_records() = std::move(record);

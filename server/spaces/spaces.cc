@@ -5,10 +5,10 @@
 #include "absl/strings/str_cat.h"
 #include "proto/support/paging.h"
 #include "proto/support/proto_time.h"
+#include "proto/support/record_limits.h"
 #include "proto/support/status_macros.h"
-#include "server/records/checks.h"
 #include "server/spaces/retention.h"
-#include "server/speakers/people.h"
+#include "server/speakers/names.h"
 
 namespace earwitness {
 namespace {

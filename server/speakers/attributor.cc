@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "proto/support/status_macros.h"
-#include "server/speakers/people.h"
+#include "server/speakers/names.h"
 #include "server/speakers/voice_changes.h"
 #include "storage/index/embedding.h"
 

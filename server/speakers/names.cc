@@ -1,10 +1,12 @@
+#include "server/speakers/names.h"
+
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_format.h"
-#include "server/speakers/people.h"
+#include "proto/support/record_limits.h"
+#include "proto/support/status_macros.h"
 #include "utf8proc.h"
 
 namespace earwitness {
@@ -25,10 +27,7 @@ absl::Status CheckName(std::string_view name) {
   if (absl::StripAsciiWhitespace(name).empty()) {
     return absl::InvalidArgumentError("a name is blank; give at least one letter");
   }
-  if (name.size() > kMaxNameBytes) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("a name has %d bytes; the limit is %d", name.size(), kMaxNameBytes));
-  }
+  RETURN_IF_ERROR(CheckLength("a name", name, kMaxNameBytes));
   if (std::ranges::any_of(name, absl::ascii_iscntrl)) {
     return absl::InvalidArgumentError("a name holds a control character; remove it");
   }

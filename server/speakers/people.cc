@@ -10,6 +10,7 @@
 #include "proto/support/paging.h"
 #include "proto/support/proto_time.h"
 #include "proto/support/status_macros.h"
+#include "server/speakers/names.h"
 #include "server/speakers/profiles.h"
 #include "server/speakers/voice_changes.h"
 #include "storage/index/embedding.h"
@@ -84,11 +85,10 @@ void OptOut(const SpaceIndex& index, std::string_view model_id, stored::Voice& v
   voice.clear_second_opinions();
   voice.clear_second_opinions_kept();
   for (const Row row : index.VoiceRows(voice.id())) {
-    change.add_forget_records(index.entry(row).id);
-    for (Row next = index.entry(row).next; next != kNoRow; next = index.entry(next).next) {
-      const Entry& reply = index.entry(next);
-      if (reply.role == stored::ROLE_PERSON || reply.voice == voice.id()) break;
-      if (reply.role == stored::ROLE_ASSISTANT) change.add_forget_records(reply.id);
+    change.add_forget_records(index.id(row));
+    for (Row next = index.next(row); next != kNoRow; next = index.next(next)) {
+      if (index.role(next) == stored::ROLE_PERSON || index.voice(next) == voice.id()) break;
+      if (index.role(next) == stored::ROLE_ASSISTANT) change.add_forget_records(index.id(next));
     }
   }
 }
@@ -96,8 +96,8 @@ void OptOut(const SpaceIndex& index, std::string_view model_id, stored::Voice& v
 // Gives back to a voice what was stored as media only because the voice was marked so.
 absl::Status UnmarkMedia(const SpaceView& view, VoiceId voice, stored::Change& change) {
   for (const Row row : view->VoiceRows(voice)) {
-    if (view->entry(row).role != stored::ROLE_MEDIA) continue;
-    ASSIGN_OR_RETURN(stored::Record record, view.Load(view->entry(row).id));
+    if (view->role(row) != stored::ROLE_MEDIA) continue;
+    ASSIGN_OR_RETURN(stored::Record record, view.Load(view->id(row)));
     record.set_role(stored::ROLE_PERSON);
     *change.add_update_records() = std::move(record);
   }
@@ -154,7 +154,7 @@ absl::StatusOr<stored::Record> Reassigned(const SpaceView& view, std::string_vie
   if (row == kNoRow) {
     return absl::NotFoundError(absl::StrCat("the space has no record ", Quoted(id.substr(0, 64))));
   }
-  if (heir != 0 && !view->entry(row).kept(stored::KIND_SPEAKER)) {
+  if (heir != 0 && !view->kept(row, stored::KIND_SPEAKER)) {
     return absl::FailedPreconditionError(
         absl::StrCat("the space's policy keeps no speaker for record ", id));
   }
@@ -181,9 +181,8 @@ v1::Speaker RenderSpeaker(const SpaceIndex& index, const stored::Voice& voice,
   out.set_enrolled(!voice.voiceprints().empty());
 
   const absl::Span<const Row> rows = index.VoiceRows(voice.id());
-  const bool was_known = out.enrolled() || std::ranges::any_of(rows, [&](Row row) {
-                           return index.entry(row).shapes_voice;
-                         });
+  const bool was_known =
+      out.enrolled() || std::ranges::any_of(rows, [&](Row row) { return index.shapes_voice(row); });
   const bool is_known = index.Heard(voice.id(), voice_model_id) != nullptr ||
                         std::ranges::any_of(voice.voiceprints(), [&](const auto& voiceprint) {
                           return voiceprint.model_id() == voice_model_id;
@@ -191,7 +190,7 @@ v1::Speaker RenderSpeaker(const SpaceIndex& index, const stored::Voice& voice,
   out.set_must_enroll_again(was_known && !is_known);
   out.set_record_count(static_cast<int32_t>(rows.size()));
   if (!rows.empty()) {
-    *out.mutable_last_heard_time() = ToProto(index.entry(rows.back()).capture_time);
+    *out.mutable_last_heard_time() = ToProto(index.capture_time(rows.back()));
   }
   return out;
 }
@@ -313,19 +312,6 @@ absl::Status DeleteSpeaker(Store& store, const v1::DeleteSpeakerRequest& request
     return change;
   };
   return space->Write(make).status();
-}
-
-absl::StatusOr<stored::Change> LapseUnnamedVoices(const SpaceView& view, int64_t stamp) {
-  const int64_t oldest = stamp - absl::ToInt64Microseconds(kUnnamedVoiceLife);
-  const auto is_recent = [&](Row row) { return view->entry(row).receive_stamp > oldest; };
-  stored::Change change;
-  for (const auto& [id, voice] : view->voices()) {
-    const absl::Span<const Row> rows = view->VoiceRows(id);
-    if (IsAnonymous(voice) && std::none_of(rows.rbegin(), rows.rend(), is_recent)) {
-      RETURN_IF_ERROR(RetireVoice(view, id, 0, change));
-    }
-  }
-  return change;
 }
 
 }  // namespace earwitness

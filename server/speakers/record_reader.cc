@@ -4,6 +4,7 @@
 #include "models/prosody/prosody.h"
 #include "proto/support/proto_time.h"
 #include "server/delivery/delivery.h"
+#include "storage/index/embedding.h"
 #include "storage/policy.h"
 
 namespace earwitness {
@@ -32,9 +33,9 @@ v1::Prosody RenderProsody(absl::Span<const float> measures) {
 }  // namespace
 
 struct RecordReader::UsualVoices {
-  const UsualVoice& Of(const SpaceIndex& index, VoiceId voice) {
+  const UsualVoice& Of(const SpaceView& view, VoiceId voice) {
     auto [it, is_new] = known.try_emplace(voice);
-    if (is_new) it->second = UsualVoice::Of(index, voice);
+    if (is_new) it->second = UsualVoice::Of(view, voice);
     return it->second;
   }
 
@@ -47,37 +48,35 @@ RecordReader::RecordReader(const SpaceView& view, Visibility visibility)
 RecordReader::~RecordReader() = default;
 
 bool RecordReader::Visible(Row row) const {
-  const Entry& entry = view_->entry(row);
-  if (entry.id == 0) return false;
-  return !visibility_.only_voice || (entry.voice != 0 && entry.voice == *visibility_.only_voice);
+  if (view_->id(row) == 0) return false;
+  return !visibility_.only_voice ||
+         (view_->voice(row) != 0 && view_->voice(row) == *visibility_.only_voice);
 }
 
 stored::Role RecordReader::Role(Row row) const {
-  const Entry& entry = view_->entry(row);
-  if (entry.role != stored::ROLE_PERSON || entry.voice == 0) return entry.role;
-  const stored::Voice* voice = view_->FindVoice(entry.voice);
-  return voice != nullptr && voice->media() ? stored::ROLE_MEDIA : entry.role;
+  if (view_->role(row) != stored::ROLE_PERSON || view_->voice(row) == 0) return view_->role(row);
+  const stored::Voice* voice = view_->FindVoice(view_->voice(row));
+  return voice != nullptr && voice->media() ? stored::ROLE_MEDIA : view_->role(row);
 }
 
 VoiceId RecordReader::Person(Row row) const {
-  const Entry& entry = view_->entry(row);
-  if (entry.role == stored::ROLE_ASSISTANT || entry.role == stored::ROLE_MEDIA) return 0;
-  const stored::Voice* voice = view_->FindVoice(entry.voice);
-  return voice == nullptr || voice->media() ? 0 : entry.voice;
+  if (view_->role(row) == stored::ROLE_ASSISTANT || view_->role(row) == stored::ROLE_MEDIA)
+    return 0;
+  const stored::Voice* voice = view_->FindVoice(view_->voice(row));
+  return voice == nullptr || voice->media() ? 0 : view_->voice(row);
 }
 
 DeliveryLabelList RecordReader::Delivery(Row row, bool emotions) const {
   DeliveryLabelList labels;
   if (!visibility_.delivery) return labels;
-  const Entry& entry = view_->entry(row);
-  if (entry.delivery_supplied) {
-    for (const Symbol label : entry.supplied_delivery) {
+  if (view_->delivery_supplied(row)) {
+    for (const Symbol label : view_->supplied_delivery(row)) {
       labels.push_back({.label = view_->Name(label), .score = 1, .supplied = true});
     }
-  } else if (!entry.prosody.empty()) {
-    const UsualVoice& usual = usual_voices_->Of(*view_, entry.voice);
+  } else if (!view_.prosody(row).empty()) {
+    const UsualVoice& usual = usual_voices_->Of(view_, view_->voice(row));
     for (const HeardDelivery& heard :
-         LabelDelivery(entry.prosody_version, entry.prosody, usual, emotions)) {
+         LabelDelivery(view_.prosody_version(row), view_.prosody(row), usual, emotions)) {
       labels.push_back({.label = heard.label, .score = heard.score});
     }
   }
@@ -85,44 +84,43 @@ DeliveryLabelList RecordReader::Delivery(Row row, bool emotions) const {
 }
 
 v1::Record RecordReader::Render(Row row) const {
-  const Entry& entry = view_->entry(row);
   v1::Record out;
-  out.set_id(FormatId(entry.id));
-  out.set_external_id(entry.external_id);
-  out.set_session(view_->Name(entry.session));
-  out.set_device(view_->Name(entry.device));
+  out.set_id(FormatId(view_->id(row)));
+  out.set_external_id(view_.external_id(row));
+  out.set_session(view_->Name(view_->session(row)));
+  out.set_device(view_->Name(view_->device(row)));
   out.set_role(static_cast<v1::Role>(Role(row)));
-  *out.mutable_capture_time() = ToProto(entry.capture_time);
-  *out.mutable_receive_time() = ToProto(entry.receive_time);
-  *out.mutable_duration() = ToProto(entry.duration);
-  out.set_text(entry.text);
-  out.set_text_confidence(entry.text_confidence);
-  out.set_text_supplied(entry.text_supplied);
-  out.set_query(entry.query);
-  out.set_captured_in_future(entry.captured_in_future);
+  *out.mutable_capture_time() = ToProto(view_->capture_time(row));
+  *out.mutable_receive_time() = ToProto(view_.receive_time(row));
+  *out.mutable_duration() = ToProto(view_->duration(row));
+  out.set_text(view_.text(row));
+  out.set_text_confidence(view_.text_confidence(row));
+  out.set_text_supplied(view_->text_supplied(row));
+  out.set_query(view_->query(row));
+  out.set_captured_in_future(view_->captured_in_future(row));
   // Audio would give away the delivery that such a caller may not see.
-  out.set_has_audio(entry.has_audio && visibility_.delivery);
+  out.set_has_audio(view_->has_audio(row) && visibility_.delivery);
 
   if (const VoiceId person = Person(row); person != 0) {
     v1::Attribution& speaker = *out.mutable_speaker();
     speaker.set_id(FormatId(person));
     const std::string& name = view_->FindVoice(person)->name();
     if (!name.empty()) speaker.set_name(name);
-    speaker.set_confidence(entry.speaker_confidence);
-    speaker.set_supplied(entry.speaker_supplied);
+    speaker.set_confidence(view_.speaker_confidence(row));
+    speaker.set_supplied(view_->speaker_supplied(row));
   }
   for (const DeliveryLabel& label : Delivery(row)) {
     AddLabel(label.label, label.score, label.supplied, *out.mutable_delivery());
   }
-  for (const SoundTag& sound : entry.sounds) {
+  for (const SoundTag& sound : view_->sounds(row)) {
     AddLabel(view_->Name(sound.label), sound.score, sound.supplied, *out.mutable_sounds());
   }
-  if (visibility_.delivery && entry.prosody_version == prosody::kVersion &&
-      entry.prosody.size() == prosody::kCount) {
-    *out.mutable_prosody() = RenderProsody(entry.prosody);
+  if (visibility_.delivery && view_.prosody_version(row) == prosody::kVersion &&
+      view_.prosody(row).size() == prosody::kCount) {
+    *out.mutable_prosody() = RenderProsody(view_.prosody(row));
   }
   for (const stored::Kind kind : kAllKinds) {
-    if (!entry.kept(kind)) out.add_not_kept(static_cast<v1::EvidenceKind>(kind));
+    if (!view_->kept(row, kind)) out.add_not_kept(static_cast<v1::EvidenceKind>(kind));
   }
   return out;
 }

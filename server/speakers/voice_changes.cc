@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "proto/support/status_macros.h"
+#include "server/speakers/names.h"
 #include "server/speakers/people.h"
 #include "server/speakers/profiles.h"
 #include "storage/index/embedding.h"
@@ -50,7 +51,7 @@ absl::Status RetireVoice(const SpaceView& view, VoiceId voice, VoiceId heir,
                          stored::Change& change) {
   const bool was_media = view->FindVoice(voice)->media();
   for (const Row row : view->VoiceRows(voice)) {
-    ASSIGN_OR_RETURN(stored::Record record, view.Load(view->entry(row).id));
+    ASSIGN_OR_RETURN(stored::Record record, view.Load(view->id(row)));
     record.set_voice_id(heir);
     if (heir == 0) {
       record.clear_speaker_confidence();
@@ -75,7 +76,7 @@ void MoveEnrolmentWithRecords(const SpaceIndex& index, VoiceId heir, std::string
                               stored::Change& change) {
   if (change.put_voices_size() != 1 || change.put_voices(0).id() != heir) return;
   const auto owner_of = [&](const stored::Record& record) {
-    return index.entry(index.Find(record.id())).voice;
+    return index.voice(index.Find(record.id()));
   };
   const stored::Voice* owner = index.FindVoice(owner_of(change.update_records(0)));
   if (owner == nullptr) return;
@@ -100,6 +101,19 @@ void MoveEnrolmentWithRecords(const SpaceIndex& index, VoiceId heir, std::string
   // The measures of the two can no longer be told apart; their records teach them again.
   kept.clear_usual_voice();
   *change.add_put_voices() = std::move(kept);
+}
+
+absl::StatusOr<stored::Change> LapseUnnamedVoices(const SpaceView& view, int64_t stamp) {
+  const int64_t oldest = stamp - absl::ToInt64Microseconds(kUnnamedVoiceLife);
+  const auto is_recent = [&](Row row) { return view->receive_stamp(row) > oldest; };
+  stored::Change change;
+  for (const auto& [id, voice] : view->voices()) {
+    const absl::Span<const Row> rows = view->VoiceRows(id);
+    if (IsAnonymous(voice) && std::none_of(rows.rbegin(), rows.rend(), is_recent)) {
+      RETURN_IF_ERROR(RetireVoice(view, id, 0, change));
+    }
+  }
+  return change;
 }
 
 }  // namespace earwitness

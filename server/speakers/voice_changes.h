@@ -37,6 +37,14 @@ void AddEnrolment(const stored::Voice& from, stored::Voice& to);
 void MoveEnrolmentWithRecords(const SpaceIndex& index, VoiceId heir, std::string_view model_id,
                               stored::Change& change);
 
+// An unnamed voice lapses this long after its last record was received.
+inline constexpr absl::Duration kUnnamedVoiceLife = absl::Hours(90 * 24);
+
+// The change that removes the unnamed voices that have no record, or none received within
+// `kUnnamedVoiceLife` of `stamp`. Their records stay, with an unknown speaker. A voice that a user
+// has marked or given an alias never lapses. Empty when there is nothing to do.
+absl::StatusOr<stored::Change> LapseUnnamedVoices(const SpaceView& view, int64_t stamp);
+
 }  // namespace earwitness
 
 #endif  // EARWITNESS_SERVER_SPEAKERS_VOICE_CHANGES_H_

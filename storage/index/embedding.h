@@ -11,6 +11,9 @@
 
 namespace earwitness {
 
+inline constexpr stored::Kind kAllKinds[] = {stored::KIND_WORDS, stored::KIND_SPEAKER,
+                                             stored::KIND_DELIVERY, stored::KIND_SOUND};
+
 // Stores `values` as one signed byte each, scaled to the largest.
 stored::Embedding Quantize(std::string_view model_id, absl::Span<const float> values);
 std::vector<float> Dequantize(const stored::Embedding& embedding);

@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "storage/index/embedding.h"
-#include "storage/policy.h"
 
 namespace earwitness {
 namespace {
@@ -84,7 +83,7 @@ Symbol SpaceIndex::Intern(std::string_view name) {
   return symbol;
 }
 
-Entry SpaceIndex::MakeEntry(const stored::Record& record) {
+SpaceIndex::Entry SpaceIndex::MakeEntry(const stored::Record& record) {
   Entry entry{
       .id = record.id(),
       .voice = record.voice_id(),

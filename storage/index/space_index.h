@@ -31,44 +31,7 @@ struct SoundTag {
   bool supplied;
 };
 
-// A record without its embeddings. See `stored::Record` for the fields.
-struct Entry {
-  absl::Time end_time() const { return capture_time + duration; }
-  bool kept(stored::Kind kind) const { return (not_kept & (1U << kind)) == 0; }
-
-  // What a scan of every row reads comes first.
-  RecordId id = 0;  // 0 for a row whose record was removed or replaced.
-  VoiceId voice = 0;
-  absl::Time capture_time;
-  absl::Duration duration;
-  Symbol session = 0;
-  Symbol device = 0;
-  stored::Role role = stored::ROLE_UNSPECIFIED;
-  uint16_t prosody_version = 0;
-  uint8_t not_kept = 0;
-  bool has_speech : 1 = false;
-  bool query : 1 = false;
-  bool captured_in_future : 1 = false;
-  bool has_audio : 1 = false;
-  bool text_supplied : 1 = false;
-  bool speaker_supplied : 1 = false;
-  bool delivery_supplied : 1 = false;
-  bool shapes_voice : 1 = false;
-  // Its neighbours in its session, by capture time.
-  Row previous = kNoRow;
-  Row next = kNoRow;
-  std::vector<SoundTag> sounds;
-  std::vector<float> prosody;
-
-  std::vector<Symbol> supplied_delivery;
-  std::string text;
-  std::string external_id;
-  uint64_t stream_key = 0;
-  int64_t receive_stamp = 0;
-  absl::Time receive_time;
-  float text_confidence = 0;
-  float speaker_confidence = 0;
-};
+enum class Direction { kEarlier, kLater };
 
 // The sum of the unit voice embeddings of one speaker's `shapes_voice` records, for one model.
 struct HeardVoice {
@@ -87,8 +50,42 @@ class SpaceIndex {
 
   // One more than the highest row, and so the size of a `RowMask`.
   size_t row_limit() const { return entries_.size(); }
-  const Entry& entry(Row row) const { return entries_[row]; }
-  // Has the processor fetch the first part of an entry that a scan will soon come to. A scan of a
+
+  // The small facts of a row, cheap enough to read for every row in a scan. `stored::Record` says
+  // what each means, and `SpaceView` has the rest. The id is 0 once the record is removed or
+  // replaced.
+  RecordId id(Row row) const { return entries_[row].id; }
+  VoiceId voice(Row row) const { return entries_[row].voice; }
+  stored::Role role(Row row) const { return entries_[row].role; }
+  absl::Time capture_time(Row row) const { return entries_[row].capture_time; }
+  absl::Duration duration(Row row) const { return entries_[row].duration; }
+  absl::Time end_time(Row row) const { return capture_time(row) + duration(row); }
+  Symbol session(Row row) const { return entries_[row].session; }
+  Symbol device(Row row) const { return entries_[row].device; }
+  int64_t receive_stamp(Row row) const { return entries_[row].receive_stamp; }
+  // One bit for each kind of evidence that is not kept.
+  uint8_t not_kept(Row row) const { return entries_[row].not_kept; }
+  bool kept(Row row, stored::Kind kind) const { return (not_kept(row) & (1U << kind)) == 0; }
+  bool has_speech(Row row) const { return entries_[row].has_speech; }
+  bool has_audio(Row row) const { return entries_[row].has_audio; }
+  bool query(Row row) const { return entries_[row].query; }
+  bool captured_in_future(Row row) const { return entries_[row].captured_in_future; }
+  bool text_supplied(Row row) const { return entries_[row].text_supplied; }
+  bool speaker_supplied(Row row) const { return entries_[row].speaker_supplied; }
+  bool delivery_supplied(Row row) const { return entries_[row].delivery_supplied; }
+  bool shapes_voice(Row row) const { return entries_[row].shapes_voice; }
+  // Its neighbours in its session, by capture time, or kNoRow.
+  Row previous(Row row) const { return entries_[row].previous; }
+  Row next(Row row) const { return entries_[row].next; }
+  Row neighbour(Row row, Direction way) const {
+    return way == Direction::kEarlier ? previous(row) : next(row);
+  }
+  absl::Span<const SoundTag> sounds(Row row) const { return entries_[row].sounds; }
+  absl::Span<const Symbol> supplied_delivery(Row row) const {
+    return entries_[row].supplied_delivery;
+  }
+
+  // Has the processor fetch a row that a scan will soon come to. A scan of a
   // large space otherwise spends most of its time waiting for memory.
   void Prefetch(Row row) const {
     __builtin_prefetch(&entries_[row].id);
@@ -140,6 +137,43 @@ class SpaceIndex {
   std::vector<stored::Fence>& fences() { return fences_; }
 
  private:
+  friend class SpaceView;
+
+  // A record without its embeddings.
+  struct Entry {
+    // What a scan of every row reads comes first.
+    RecordId id = 0;  // 0 for a row whose record was removed or replaced.
+    VoiceId voice = 0;
+    absl::Time capture_time;
+    absl::Duration duration;
+    Symbol session = 0;
+    Symbol device = 0;
+    stored::Role role = stored::ROLE_UNSPECIFIED;
+    uint16_t prosody_version = 0;
+    uint8_t not_kept = 0;
+    bool has_speech : 1 = false;
+    bool query : 1 = false;
+    bool captured_in_future : 1 = false;
+    bool has_audio : 1 = false;
+    bool text_supplied : 1 = false;
+    bool speaker_supplied : 1 = false;
+    bool delivery_supplied : 1 = false;
+    bool shapes_voice : 1 = false;
+    Row previous = kNoRow;
+    Row next = kNoRow;
+    std::vector<SoundTag> sounds;
+    std::vector<float> prosody;
+
+    std::vector<Symbol> supplied_delivery;
+    std::string text;
+    std::string external_id;
+    uint64_t stream_key = 0;
+    int64_t receive_stamp = 0;
+    absl::Time receive_time;
+    float text_confidence = 0;
+    float speaker_confidence = 0;
+  };
+
   Symbol Intern(std::string_view name);
   Entry MakeEntry(const stored::Record& record);
   // Adds (+1) or takes away (-1) the record's share of the label counts and its voice's sum.

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
+#include "proto/support/word_splitter.h"
 #include "storage/index/stemmer.h"
 
 namespace earwitness {
@@ -36,8 +37,6 @@ bool IsStopWord(std::string_view word) {
   return kWords->contains(word);
 }
 
-bool IsWordByte(char c) { return !absl::ascii_isascii(c) || absl::ascii_isalnum(c); }
-
 }  // namespace
 
 std::vector<std::string> Terms(std::string_view text) {
@@ -46,12 +45,9 @@ std::vector<std::string> Terms(std::string_view text) {
   std::vector<std::string> terms;
   terms.reserve(folded.size() / 8 + 1);
   for (std::string_view rest = folded; !rest.empty();) {
-    const size_t size = std::ranges::find_if_not(rest, IsWordByte) - rest.begin();
-    const std::string_view word = rest.substr(0, size);
-    rest.remove_prefix(size);
+    const std::string_view word = TakeWord(rest, WordRule::kPlain);
     // `won't` is no form of `win`.
-    if (size > 0 && !IsStopWord(word) && !rest.starts_with("'t")) terms.push_back(Stem(word));
-    if (!rest.empty()) rest.remove_prefix(1);
+    if (!word.empty() && !IsStopWord(word) && !rest.starts_with("'t")) terms.push_back(Stem(word));
   }
   return terms;
 }

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "storage/index/sound_outline.h"
+#include "storage/index/phonetic_key.h"
 #include "storage/index/terms.h"
 
 namespace earwitness {
@@ -40,7 +40,7 @@ void WordIndex::Add(Row row, std::string_view text) {
   for (const std::string& term : terms) {
     Postings& postings = terms_[term];
     if (postings.rows.empty()) {
-      if (std::string outline = SoundOutline(term); !outline.empty())
+      if (std::string outline = PhoneticKey(term, Likeness::kLoose); !outline.empty())
         outlines_[outline].push_back(term);
     }
     if (postings.rows.empty() || postings.rows.back().row != row) {
@@ -62,7 +62,8 @@ void WordIndex::Remove(Row row, std::string_view text) {
     const auto found = terms_.find(term);
     if (--found->second.live > 0) continue;
     terms_.erase(found);
-    if (const auto alike = outlines_.find(SoundOutline(term)); alike != outlines_.end()) {
+    if (const auto alike = outlines_.find(PhoneticKey(term, Likeness::kLoose));
+        alike != outlines_.end()) {
       std::erase(alike->second, term);
       if (alike->second.empty()) outlines_.erase(alike);
     }
@@ -85,7 +86,7 @@ std::vector<ScoredRow> WordIndex::Match(std::string_view term) const {
 
 std::vector<std::string> WordIndex::SoundAlikes(std::string_view term) const {
   std::vector<std::string> alikes;
-  const auto found = outlines_.find(SoundOutline(term));
+  const auto found = outlines_.find(PhoneticKey(term, Likeness::kLoose));
   if (found == outlines_.end()) return alikes;
   for (const std::string& other : found->second) {
     // Two letters in five may differ.

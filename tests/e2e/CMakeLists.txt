@@ -2,5 +2,4 @@ earwitness_test(e2e earwitness_client earwitness_stubs earwitness_audio earwitne
                 nlohmann_json::nlohmann_json PkgConfig::opus)
 add_dependencies(e2e_test earwitnessd earwitness)
 find_program(OPENSSL_PROGRAM openssl REQUIRED)
-set_source_files_properties(access_test.cc PROPERTIES COMPILE_DEFINITIONS
-                            OPENSSL_PROGRAM="${OPENSSL_PROGRAM}")
+target_compile_definitions(e2e_test PRIVATE OPENSSL_PROGRAM="${OPENSSL_PROGRAM}")

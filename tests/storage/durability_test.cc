@@ -148,7 +148,7 @@ class DurabilityTest : public StoreFixture {
   void ExpectWhole(int acknowledged) {
     std::multiset<int> found;
     ASSERT_OK_AND_ASSIGN(const SpaceView view, space_->Read());
-    for (const Row row : view->rows()) found.insert(std::stoi(view->entry(row).text));
+    for (const Row row : view->rows()) found.insert(std::stoi(std::string(view.text(row))));
     const int last = acknowledged + static_cast<int>(found.contains(acknowledged + 1));
     std::multiset<int> expected;
     for (int n = 1; n <= last; ++n) {
@@ -156,7 +156,7 @@ class DurabilityTest : public StoreFixture {
     }
     ASSERT_EQ(found, expected);
     for (const Row row : view->rows().last(std::min<size_t>(view->rows().size(), 20))) {
-      ASSERT_OK_AND_ASSIGN(const stored::Record record, view.Load(view->entry(row).id));
+      ASSERT_OK_AND_ASSIGN(const stored::Record record, view.Load(view->id(row)));
       EXPECT_EQ(view.Nearest(stored::KIND_WORDS, record.text_embedding(), 1, nullptr)->at(0).row,
                 row);
     }

@@ -60,7 +60,7 @@ class StoreFixture : public ::testing::Test {
   std::vector<std::string> Texts() {
     const SpaceView view = space_->Read().value();
     std::vector<std::string> texts;
-    for (const Row row : view->rows()) texts.push_back(view->entry(row).text);
+    for (const Row row : view->rows()) texts.emplace_back(view.text(row));
     return texts;
   }
   stored::Record Load(RecordId id) { return space_->Read()->Load(id).value(); }

@@ -32,20 +32,19 @@ void ExpectSame(const SpaceView& view, const std::map<RecordId, stored::Record>&
   size_t position = 0;
   for (const auto& [place, record] : ordered) {
     const Row row = view->rows()[position++];
-    const Entry& entry = view->entry(row);
-    ASSERT_EQ(entry.id, record->id());
-    EXPECT_EQ(entry.text, record->text());
+    ASSERT_EQ(view->id(row), record->id());
+    EXPECT_EQ(view.text(row), record->text());
     Row& last = last_in_session.try_emplace(record->session(), kNoRow).first->second;
-    EXPECT_EQ(entry.previous, last);
+    EXPECT_EQ(view->previous(row), last);
     if (last != kNoRow) {
-      EXPECT_EQ(view->entry(last).next, row);
+      EXPECT_EQ(view->next(last), row);
     }
     last = row;
     ++word_counts[record->text()];
     EXPECT_EQ(view.Nearest(stored::KIND_WORDS, record->text_embedding(), 1, nullptr)->at(0).row,
               row);
   }
-  for (const auto& [session, row] : last_in_session) EXPECT_EQ(view->entry(row).next, kNoRow);
+  for (const auto& [session, row] : last_in_session) EXPECT_EQ(view->next(row), kNoRow);
   EXPECT_EQ(view->sessions().size(), last_in_session.size());
   for (const auto& [word, count] : word_counts) EXPECT_EQ(view->words().Match(word).size(), count);
 }
@@ -247,7 +246,7 @@ TEST_F(StoreTest, ThreadsMayWriteReadForgetAndPurgeTogether) {
         {
           const SpaceView view = space->Read().value();
           EXPECT_NE(view->Find(id), kNoRow);
-          for (const Row row : view->rows()) EXPECT_OK(view.Load(view->entry(row).id));
+          for (const Row row : view->rows()) EXPECT_OK(view.Load(view->id(row)));
         }
         change.Clear();
         if (i % 2 == 0) change.add_forget_records(id);

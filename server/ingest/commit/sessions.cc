@@ -16,26 +16,26 @@ constexpr size_t kMostPreceding = 8;
 
 // The position in `rows` of the first record that began after `time`.
 int64_t FirstAfter(const SpaceIndex& index, absl::Span<const Row> rows, absl::Time time) {
-  const auto time_of = [&](Row row) { return index.entry(row).capture_time; };
+  const auto time_of = [&](Row row) { return index.capture_time(row); };
   return std::ranges::upper_bound(rows, time, {}, time_of) - rows.begin();
 }
 
-// The nearest stored record whose automatic session `record` would belong to.
-const Entry* FindNeighbour(const SpaceIndex& index, const stored::Record& record) {
+// The nearest stored record whose automatic session `record` would belong to, or kNoRow.
+Row FindNeighbour(const SpaceIndex& index, const stored::Record& record) {
   const absl::Time start = absl::FromUnixMicros(record.capture_time_us());
   const absl::Time end = start + absl::Microseconds(record.duration_us());
   const absl::Span<const Row> rows = index.rows();
   const int64_t middle = FirstAfter(index, rows, start);
-  const Entry* nearest = nullptr;
+  Row nearest = kNoRow;
   absl::Duration least = kSessionGap;
   for (int64_t i = std::max<int64_t>(middle - kMostNeighbours, 0);
        i < std::min<int64_t>(middle + kMostNeighbours, std::ssize(rows)); ++i) {
-    const Entry& entry = index.entry(rows[i]);
-    const absl::Duration gap = std::max(start - entry.end_time(), entry.capture_time - end);
-    const bool anchors = entry.has_speech || entry.previous == kNoRow;
-    if (gap <= least && anchors && index.Name(entry.device) == record.device() &&
-        index.Name(entry.session).starts_with(kAutomatic)) {
-      nearest = &entry;
+    const Row row = rows[i];
+    const absl::Duration gap = std::max(start - index.end_time(row), index.capture_time(row) - end);
+    const bool anchors = index.has_speech(row) || index.previous(row) == kNoRow;
+    if (gap <= least && anchors && index.Name(index.device(row)) == record.device() &&
+        index.Name(index.session(row)).starts_with(kAutomatic)) {
+      nearest = row;
       least = gap;
     }
   }
@@ -50,9 +50,10 @@ std::string SessionNamer::Name(const SpaceIndex& index, const stored::Record& re
   const absl::Time end = start + absl::Microseconds(record.duration_us());
   Open& open = open_[record.device()];
   if (open.name.empty() || absl::AbsDuration(start - open.anchor) > kSessionGap) {
-    const Entry* neighbour = FindNeighbour(index, record);
-    open = neighbour != nullptr ? Open{index.Name(neighbour->session), neighbour->end_time()}
-                                : Open{absl::StrCat(kAutomatic, FormatId(new_id())), end};
+    const Row neighbour = FindNeighbour(index, record);
+    open = neighbour != kNoRow
+               ? Open{index.Name(index.session(neighbour)), index.end_time(neighbour)}
+               : Open{absl::StrCat(kAutomatic, FormatId(new_id())), end};
   }
   if (record.has_speech()) open.anchor = end;
   return open.name;
@@ -83,8 +84,8 @@ Preceding FindPreceding(const SpaceIndex& index, const stored::Change& change,
     const absl::Span<const Row> rows = index.SessionRows(*session);
     const int64_t after = FirstAfter(index, rows, start);
     for (int64_t i = after - 1; i >= 0 && after - i <= kMostPreceding; --i) {
-      const Entry& entry = index.entry(rows[i]);
-      note(entry.has_speech, {entry.capture_time, entry.voice, entry.query});
+      const Row row = rows[i];
+      note(index.has_speech(row), {index.capture_time(row), index.voice(row), index.query(row)});
     }
   }
   std::ranges::stable_sort(found, std::greater(), &Speech::start);

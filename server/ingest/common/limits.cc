@@ -8,7 +8,7 @@
 #include "absl/time/civil_time.h"
 #include "proto/support/proto_time.h"
 #include "proto/support/status_macros.h"
-#include "server/speakers/people.h"
+#include "server/speakers/names.h"
 
 namespace earwitness {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "earwitness/stored/stored.pb.h"
 #include "models/speech/second_opinion.h"
-#include "server/ingest/hearing/tape.h"
+#include "server/ingest/hearing/speech_buffer.h"
 #include "server/speakers/identify.h"
 
 namespace earwitness {

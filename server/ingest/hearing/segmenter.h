@@ -5,7 +5,7 @@
 #include <deque>
 #include <optional>
 
-#include "server/ingest/hearing/tape.h"
+#include "server/ingest/hearing/speech_buffer.h"
 
 namespace earwitness {
 

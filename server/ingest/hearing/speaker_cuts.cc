@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "proto/support/status_macros.h"
-#include "server/ingest/hearing/tape.h"
+#include "server/ingest/hearing/speech_buffer.h"
 
 namespace earwitness {
 namespace {

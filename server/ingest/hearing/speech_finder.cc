@@ -29,12 +29,12 @@ bool IsSpeech(float chance) { return chance >= kFaintSpeech; }
 
 SpeechFinder::SpeechFinder(const VoiceDetector& detector, Segmenter::Options options, int64_t start)
     : detector_(detector), segmenter_(options, start), scored_(start), end_(start) {
-  tape_.Append(start, {});
+  buffer_.Append(start, {});
 }
 
 absl::Status SpeechFinder::Push(int64_t position, absl::Span<const float> samples) {
   if (const int64_t gap = position - end_; gap > 0) {
-    tape_.Append(end_, std::vector<float>(std::min(gap, kShortGap)));
+    buffer_.Append(end_, std::vector<float>(std::min(gap, kShortGap)));
     end_ += std::min(gap, kShortGap);
     if (gap > kShortGap) {
       RETURN_IF_ERROR(CatchUp());
@@ -42,7 +42,7 @@ absl::Status SpeechFinder::Push(int64_t position, absl::Span<const float> sample
       scored_ = position;
     }
   }
-  tape_.Append(position, samples);
+  buffer_.Append(position, samples);
   end_ = position + std::ssize(samples);
   return end_ - scored_ >= kBatch ? CatchUp() : absl::OkStatus();
 }
@@ -50,7 +50,7 @@ absl::Status SpeechFinder::Push(int64_t position, absl::Span<const float> sample
 absl::Status SpeechFinder::CatchUp() {
   const int64_t frames = (end_ - scored_) / kFrame;
   if (frames == 0) return absl::OkStatus();
-  std::vector<float> samples = tape_.Samples({scored_, scored_ + frames * kFrame});
+  std::vector<float> samples = buffer_.Samples({scored_, scored_ + frames * kFrame});
   std::vector<float> levels(frames);
   for (int64_t i = 0; i < frames; ++i) {
     const absl::Span<float> frame = absl::MakeSpan(samples).subspan(i * kFrame, kFrame);
@@ -66,7 +66,7 @@ absl::Status SpeechFinder::CatchUp() {
   } else {
     state_ = {};
   }
-  tape_.AppendChances(chances);
+  buffer_.AppendChances(chances);
   for (int64_t i = 0; i < frames; ++i, scored_ += kFrame) {
     segmenter_.Push(scored_, chances[i], levels[i]);
   }
@@ -79,9 +79,9 @@ absl::Status SpeechFinder::Cut() {
   return absl::OkStatus();
 }
 
-Range TrimToSpeech(const Tape& tape, Range range) {
+Range TrimToSpeech(const SpeechBuffer& buffer, Range range) {
   // A lone frame is a flicker of the detector.
-  const std::vector<float> chances = tape.Chances(range);
+  const std::vector<float> chances = buffer.Chances(range);
   const auto both = [](float a, float b) { return IsSpeech(a) && IsSpeech(b); };
   const auto first = std::adjacent_find(chances.begin(), chances.end(), both);
   if (first == chances.end()) return {range.begin, range.begin};
@@ -90,9 +90,9 @@ Range TrimToSpeech(const Tape& tape, Range range) {
           std::min(range.end, range.begin + (last - chances.begin()) * kFrame)};
 }
 
-std::vector<float> WithoutPauses(const Tape& tape, Range range, int64_t longest_pause) {
-  const std::vector<float> chances = tape.Chances(range);
-  std::vector<float> samples = tape.Samples(range);
+std::vector<float> WithoutPauses(const SpeechBuffer& buffer, Range range, int64_t longest_pause) {
+  const std::vector<float> chances = buffer.Chances(range);
+  std::vector<float> samples = buffer.Samples(range);
   const int64_t reach = longest_pause / kFrame / 2;
   auto kept = samples.begin();
   for (int64_t i = 0; i < std::ssize(chances); ++i) {
@@ -109,9 +109,9 @@ std::vector<float> WithoutPauses(const Tape& tape, Range range, int64_t longest_
   return samples;
 }
 
-int64_t SpeechIn(const Tape& tape, Range range, float least_chance) {
+int64_t SpeechIn(const SpeechBuffer& buffer, Range range, float least_chance) {
   const auto counts = [&](float chance) { return chance >= least_chance; };
-  return std::ranges::count_if(tape.Chances(range), counts) * kFrame;
+  return std::ranges::count_if(buffer.Chances(range), counts) * kFrame;
 }
 
 }  // namespace earwitness

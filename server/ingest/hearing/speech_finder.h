@@ -8,11 +8,11 @@
 #include "absl/types/span.h"
 #include "models/speech/voice_detector.h"
 #include "server/ingest/hearing/segmenter.h"
-#include "server/ingest/hearing/tape.h"
+#include "server/ingest/hearing/speech_buffer.h"
 
 namespace earwitness {
 
-// Runs the voice detector over one stream, keeping its audio on a tape and its speech in a
+// Runs the voice detector over one stream, keeping its audio in a buffer and its speech in a
 // segmenter. Not thread-safe.
 class SpeechFinder {
  public:
@@ -28,14 +28,14 @@ class SpeechFinder {
   absl::Status Cut();
 
   int64_t end() const { return end_; }
-  Tape& tape() { return tape_; }
+  SpeechBuffer& buffer() { return buffer_; }
   Segmenter& segmenter() { return segmenter_; }
   const Segmenter& segmenter() const { return segmenter_; }
 
  private:
   const VoiceDetector& detector_;
   VoiceDetector::State state_;
-  Tape tape_;
+  SpeechBuffer buffer_;
   Segmenter segmenter_;
   int64_t scored_;
   int64_t end_;
@@ -44,13 +44,13 @@ class SpeechFinder {
 };
 
 // The part of `range` from its first speech to its last; empty if it has none.
-Range TrimToSpeech(const Tape& tape, Range range);
+Range TrimToSpeech(const SpeechBuffer& buffer, Range range);
 
 // The samples of `range`, with every pause cut down to at most `longest_pause`.
-std::vector<float> WithoutPauses(const Tape& tape, Range range, int64_t longest_pause);
+std::vector<float> WithoutPauses(const SpeechBuffer& buffer, Range range, int64_t longest_pause);
 
 // How much of `range` has at least this chance of being speech.
-int64_t SpeechIn(const Tape& tape, Range range, float least_chance = kFaintSpeech);
+int64_t SpeechIn(const SpeechBuffer& buffer, Range range, float least_chance = kFaintSpeech);
 
 }  // namespace earwitness
 

@@ -65,20 +65,20 @@ bool IsStrained(absl::Span<const float> measures) {
 
 }  // namespace
 
-bool IsFaint(const Tape& tape, Range range) {
-  const int64_t plain = SpeechIn(tape, range, kPlainChance);
-  return plain < kLeastPlainSpeech || plain < kLeastPlainShare * SpeechIn(tape, range);
+bool IsFaint(const SpeechBuffer& buffer, Range range) {
+  const int64_t plain = SpeechIn(buffer, range, kPlainChance);
+  return plain < kLeastPlainSpeech || plain < kLeastPlainShare * SpeechIn(buffer, range);
 }
 
-std::vector<Segment> Divide(const Tape& tape, const Segment& segment,
+std::vector<Segment> Divide(const SpeechBuffer& buffer, const Segment& segment,
                             absl::Span<const int64_t> cuts) {
   if (cuts.empty()) return {segment};
   std::vector<Segment> parts;
   for (size_t i = 0; i <= cuts.size(); ++i) {
     const Range room = {i == 0 ? segment.padded.begin : cuts[i - 1],
                         i == cuts.size() ? segment.padded.end : cuts[i]};
-    const Range speech = TrimToSpeech(
-        tape, {std::max(room.begin, segment.speech.begin), std::min(room.end, segment.speech.end)});
+    const Range speech = TrimToSpeech(buffer, {std::max(room.begin, segment.speech.begin),
+                                               std::min(room.end, segment.speech.end)});
     if (speech.size() <= 0) continue;
     parts.push_back({.speech = speech,
                      .padded = {std::max(room.begin, speech.begin - Segmenter::kPadding),
@@ -97,16 +97,17 @@ absl::Status EmbedText(IngestContext& context, stored::Record& record) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Utterance>> UtteranceEar::Separate(const Utterance& whole, bool split) {
+absl::StatusOr<std::vector<Utterance>> UtteranceAnalyzer::Separate(const Utterance& whole,
+                                                                   bool split) {
   const Segment& segment = whole.segment;
-  const bool faint = IsFaint(tape_, segment.speech);
-  split = split && notes_.wants_voice && SpeechIn(tape_, segment.speech) >= kShortestDialogue;
+  const bool faint = IsFaint(buffer_, segment.speech);
+  split = split && snapshot_.wants_voice && SpeechIn(buffer_, segment.speech) >= kShortestDialogue;
   if (!faint && !split) return std::vector{whole};
   SpeakerCuts heard;
   {
     const StageTimer timer(context_.meters, Stage::kSegment);
     ASSIGN_OR_RETURN(
-        heard, FindSpeakerCuts(context_.models.speaker_change(), tape_.Samples(segment.padded)));
+        heard, FindSpeakerCuts(context_.models.speaker_change(), buffer_.Samples(segment.padded)));
   }
   if (faint && heard.speech < kLeastConfirmedSpeech) return std::vector<Utterance>();
   if (!split || heard.cuts.empty()) return std::vector{whole};
@@ -114,7 +115,7 @@ absl::StatusOr<std::vector<Utterance>> UtteranceEar::Separate(const Utterance& w
   // The model also cuts where one person changes their tone, so voiceprints have the last word.
   for (int64_t& cut : heard.cuts) cut += segment.padded.begin;
   std::vector<Utterance> utterances;
-  for (const Segment& part : Divide(tape_, segment, heard.cuts)) {
+  for (const Segment& part : Divide(buffer_, segment, heard.cuts)) {
     Utterance next = {.segment = part, .playing = whole.playing};
     RETURN_IF_ERROR(MakeVoiceprint(next));
     if (utterances.empty() || !IsOneVoice(utterances.back(), next)) {
@@ -129,7 +130,7 @@ absl::StatusOr<std::vector<Utterance>> UtteranceEar::Separate(const Utterance& w
   return utterances;
 }
 
-bool UtteranceEar::IsOneVoice(const Utterance& a, const Utterance& b) const {
+bool UtteranceAnalyzer::IsOneVoice(const Utterance& a, const Utterance& b) const {
   if (!Comparable(*a.voiceprint, *b.voiceprint)) return true;
   const VoiceId first = JudgeVoice(a).match.voice;
   const VoiceId second = JudgeVoice(b).match.voice;
@@ -143,27 +144,28 @@ bool UtteranceEar::IsOneVoice(const Utterance& a, const Utterance& b) const {
          std::lerp(bars.different, std::midpoint(bars.match, bars.sure), share);
 }
 
-VoiceClues UtteranceEar::CluesOf(const Utterance& utterance) const {
-  return {.speech = SamplesToDuration(SpeechIn(tape_, utterance.segment.speech))};
+VoiceClues UtteranceAnalyzer::CluesOf(const Utterance& utterance) const {
+  return {.speech = SamplesToDuration(SpeechIn(buffer_, utterance.segment.speech))};
 }
 
-Verdict UtteranceEar::JudgeVoice(const Utterance& utterance) const {
-  return Judge(notes_.profiles, *utterance.voiceprint, CluesOf(utterance),
+Verdict UtteranceAnalyzer::JudgeVoice(const Utterance& utterance) const {
+  return Judge(snapshot_.profiles, *utterance.voiceprint, CluesOf(utterance),
                context_.models.voice_encoder().thresholds());
 }
 
-absl::Status UtteranceEar::MakeVoiceprint(Utterance& utterance) {
+absl::Status UtteranceAnalyzer::MakeVoiceprint(Utterance& utterance) {
   if (utterance.voiceprint) return absl::OkStatus();
   utterance.voiceprint.emplace();
-  if (!notes_.wants_voice || utterance.playing == stored::ROLE_ASSISTANT) return absl::OkStatus();
+  if (!snapshot_.wants_voice || utterance.playing == stored::ROLE_ASSISTANT)
+    return absl::OkStatus();
   const StageTimer timer(context_.meters, Stage::kSpeaker);
   const VoiceEncoder& encoder = context_.models.voice_encoder();
   const std::vector<float> speech = WithoutPauses(
-      tape_, Head(utterance.segment.speech, Segmenter::kLongestSegment), kLongestPauseInVoice);
+      buffer_, Head(utterance.segment.speech, Segmenter::kLongestSegment), kLongestPauseInVoice);
   if (speech.size() < VoiceEncoder::kMinSamples) return absl::OkStatus();
 
   const absl::Span<const float> all = absl::MakeConstSpan(speech).subspan(0, kLongestVoiceSpan);
-  const bool two_looks = all.size() > kFirstVoiceSpan * 3 / 2 && !notes_.profiles.all().empty();
+  const bool two_looks = all.size() > kFirstVoiceSpan * 3 / 2 && !snapshot_.profiles.all().empty();
   for (const size_t size : {two_looks ? size_t{kFirstVoiceSpan} : all.size(), all.size()}) {
     ASSIGN_OR_RETURN(const std::vector<float> values, encoder.Embed(all.first(size)));
     utterance.voiceprint = Quantize(encoder.model_id(), values);
@@ -172,12 +174,13 @@ absl::Status UtteranceEar::MakeVoiceprint(Utterance& utterance) {
   return absl::OkStatus();
 }
 
-absl::Status UtteranceEar::AskSecondOpinion(absl::Span<const float> samples, Utterance& utterance,
-                                            Transcript& transcript, Draft& draft) {
+absl::Status UtteranceAnalyzer::AskSecondOpinion(absl::Span<const float> samples,
+                                                 Utterance& utterance, Transcript& transcript,
+                                                 Draft& draft) {
   RETURN_IF_ERROR(MakeVoiceprint(utterance));
   const VoiceId voice = JudgeVoice(utterance).match.voice;
-  const auto known = notes_.tallies.find(voice);
-  RecognizerTally tally = known == notes_.tallies.end() ? RecognizerTally() : known->second;
+  const auto known = snapshot_.tallies.find(voice);
+  RecognizerTally tally = known == snapshot_.tallies.end() ? RecognizerTally() : known->second;
   if (!WantsSecondOpinion(transcript, tally)) return absl::OkStatus();
   if (context_.overloaded && context_.overloaded()) {
     ++context_.meters.shed_second_opinions;
@@ -186,25 +189,25 @@ absl::Status UtteranceEar::AskSecondOpinion(absl::Span<const float> samples, Utt
   const StageTimer timer(context_.meters, Stage::kWords);
   ++context_.meters.second_opinions;
   ASSIGN_OR_RETURN(const Transcript second,
-                   context_.second_recognizer->Transcribe(samples, notes_.vocabulary));
+                   context_.second_recognizer->Transcribe(samples, snapshot_.vocabulary));
   transcript = ChooseTranscript(transcript, second, tally);
   draft.tally = tally;
   draft.tally_voice = voice;
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> UtteranceEar::HearWords(Utterance& utterance, Draft& draft) {
+absl::StatusOr<bool> UtteranceAnalyzer::HearWords(Utterance& utterance, Draft& draft) {
   std::vector<float> samples;
   Transcript transcript;
   {
     const StageTimer timer(context_.meters, Stage::kWords);
     ++context_.meters.utterances;
-    samples = WithoutPauses(tape_, utterance.segment.padded, kLongestPauseInWords);
+    samples = WithoutPauses(buffer_, utterance.segment.padded, kLongestPauseInWords);
     ASSIGN_OR_RETURN(transcript,
-                     context_.models.recognizer().Transcribe(samples, notes_.vocabulary));
+                     context_.models.recognizer().Transcribe(samples, snapshot_.vocabulary));
   }
   const Range speech = utterance.segment.speech;
-  if (IsFaint(tape_, speech) && !IsCredible(transcript, SpeechIn(tape_, speech))) return false;
+  if (IsFaint(buffer_, speech) && !IsCredible(transcript, SpeechIn(buffer_, speech))) return false;
   if (context_.second_recognizer != nullptr && utterance.playing == stored::ROLE_UNSPECIFIED) {
     RETURN_IF_ERROR(AskSecondOpinion(samples, utterance, transcript, draft));
   }
@@ -214,7 +217,7 @@ absl::StatusOr<bool> UtteranceEar::HearWords(Utterance& utterance, Draft& draft)
   return true;
 }
 
-absl::Status UtteranceEar::HearVoice(Utterance& utterance, Draft& draft) {
+absl::Status UtteranceAnalyzer::HearVoice(Utterance& utterance, Draft& draft) {
   if (utterance.playing == stored::ROLE_ASSISTANT) return absl::OkStatus();
   stored::Record& record = draft.record;
   RETURN_IF_ERROR(MakeVoiceprint(utterance));
@@ -222,13 +225,13 @@ absl::Status UtteranceEar::HearVoice(Utterance& utterance, Draft& draft) {
     *record.mutable_voice_embedding() = *utterance.voiceprint;
   }
   draft.clues = CluesOf(utterance);
-  if (notes_.policy.delivery().off() && !notes_.wants_voice) return absl::OkStatus();
+  if (snapshot_.policy.delivery().off() && !snapshot_.wants_voice) return absl::OkStatus();
 
   const StageTimer timer(context_.meters, Stage::kDelivery);
   const Range range = Head(utterance.segment.padded, Recognizer::kMaxSamples);
   const bool whole = range.end == utterance.segment.padded.end;
   const std::vector<float> measures = prosody::Measure(
-      tape_.Samples(range), whole ? record.text() : std::string_view(), tape_.Chances(range));
+      buffer_.Samples(range), whole ? record.text() : std::string_view(), buffer_.Chances(range));
   draft.clues.strained = IsStrained(measures);
   record.mutable_prosody()->set_version(prosody::kVersion);
   record.mutable_prosody()->mutable_measures()->Assign(measures.begin(), measures.end());

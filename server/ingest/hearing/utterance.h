@@ -11,8 +11,8 @@
 #include "server/ingest/common/context.h"
 #include "server/ingest/hearing/draft.h"
 #include "server/ingest/hearing/segmenter.h"
-#include "server/ingest/hearing/space_notes.h"
-#include "server/ingest/hearing/tape.h"
+#include "server/ingest/hearing/space_snapshot.h"
+#include "server/ingest/hearing/speech_buffer.h"
 
 namespace earwitness {
 
@@ -26,20 +26,21 @@ struct Utterance {
 };
 
 // Whether the voice detector is unsure that `range` holds speech, as of a whisper or a cough.
-bool IsFaint(const Tape& tape, Range range);
+bool IsFaint(const SpeechBuffer& buffer, Range range);
 
 // Divides `segment` at `cuts`, which are in order, leaving out parts with no speech.
-std::vector<Segment> Divide(const Tape& tape, const Segment& segment,
+std::vector<Segment> Divide(const SpeechBuffer& buffer, const Segment& segment,
                             absl::Span<const int64_t> cuts);
 
 // Sets the record's text embedding, if it has text.
 absl::Status EmbedText(IngestContext& context, stored::Record& record);
 
-// Runs the models over the speech on a tape. Not thread-safe; its arguments must outlive it.
-class UtteranceEar {
+// Runs the models over the speech in a buffer. Not thread-safe; its arguments must outlive it.
+class UtteranceAnalyzer {
  public:
-  UtteranceEar(IngestContext& context, const SpaceNotes& notes, const Tape& tape)
-      : context_(context), notes_(notes), tape_(tape) {}
+  UtteranceAnalyzer(IngestContext& context, const SpaceSnapshot& snapshot,
+                    const SpeechBuffer& buffer)
+      : context_(context), snapshot_(snapshot), buffer_(buffer) {}
 
   // Returns one utterance for each change of speaker, if `split`, and otherwise one. Returns none
   // for a faint segment that a second detector takes for no speech.
@@ -61,8 +62,8 @@ class UtteranceEar {
   Verdict JudgeVoice(const Utterance& utterance) const;
 
   IngestContext& context_;
-  const SpaceNotes& notes_;
-  const Tape& tape_;
+  const SpaceSnapshot& snapshot_;
+  const SpeechBuffer& buffer_;
 };
 
 }  // namespace earwitness

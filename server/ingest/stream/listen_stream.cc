@@ -11,7 +11,7 @@
 #include "proto/support/status_macros.h"
 #include "server/audio/decoder.h"
 #include "server/ingest/common/limits.h"
-#include "server/ingest/hearing/hearer.h"
+#include "server/ingest/hearing/pipeline.h"
 #include "server/ingest/stream/stream_log.h"
 
 namespace earwitness {
@@ -39,11 +39,11 @@ class Stream final : public ListenStream {
         log_(std::move(log)),
         decoder_(std::move(decoder)),
         takes_transcripts_(start.client_transcribes() || decoder_ == nullptr),
-        hearer_(context, log_->space(),
-                {.client_transcribes = takes_transcripts_,
-                 .always_transcribe = start.source_digest().empty(),
-                 .playback = [this](Range range) { return PlaybackIn(range); }},
-                log_->resume()),
+        pipeline_(context, log_->space(),
+                  {.client_transcribes = takes_transcripts_,
+                   .always_transcribe = start.source_digest().empty(),
+                   .playback = [this](Range range) { return PlaybackIn(range); }},
+                  log_->resume()),
         decoded_(ToPosition(start.offset())),
         checkpoint_(log_->resume()),
         transcribed_(decoded_) {}
@@ -71,7 +71,7 @@ class Stream final : public ListenStream {
       ReportProgress(replies);
     } else if (log_->replaying()) {
       RETURN_IF_ERROR(log_->Replay(replies));
-    } else if (hearer_.busy()) {
+    } else if (pipeline_.busy()) {
       RETURN_IF_ERROR(Hear(replies));
     } else if (mark_) {
       RETURN_IF_ERROR(Acknowledge(replies));
@@ -80,11 +80,11 @@ class Stream final : public ListenStream {
     } else if (!queue_.empty()) {
       RETURN_IF_ERROR(Take());
     } else if (std::exchange(stalled_, false)) {
-      RETURN_IF_ERROR(hearer_.CutIfPaused());
+      RETURN_IF_ERROR(pipeline_.CutIfPaused());
     } else if (ending_ != Ending::kNone) {
       RETURN_IF_ERROR(End(replies));
     }
-    return !ended_ && (log_->replaying() || hearer_.busy() || mark_ || decoding_ ||
+    return !ended_ && (log_->replaying() || pipeline_.busy() || mark_ || decoding_ ||
                        !queue_.empty() || stalled_ || ending_ != Ending::kNone);
   }
 
@@ -145,7 +145,7 @@ class Stream final : public ListenStream {
     if (request.has_transcript()) return TakeTranscript(std::move(*request.mutable_transcript()));
     if (request.has_end_of_turn()) {
       mark_ = request.end_of_turn();
-      return hearer_.Cut(/*last=*/false);
+      return pipeline_.Cut(/*last=*/false);
     }
     const v1::Playback& playback = request.playback();
     SetPlaying(static_cast<stored::Role>(playback.role()), playback.playing(),
@@ -154,7 +154,7 @@ class Stream final : public ListenStream {
   }
 
   absl::Status TakeTranscript(v1::Transcript transcript) {
-    if (hearer_.waiting_transcripts() >= kMaxWaitingTranscripts) {
+    if (pipeline_.waiting_transcripts() >= kMaxWaitingTranscripts) {
       return absl::ResourceExhaustedError(absl::StrCat(
           kMaxWaitingTranscripts, " transcripts are waiting for their audio; send it first"));
     }
@@ -175,8 +175,8 @@ class Stream final : public ListenStream {
     if (absl::StripAsciiWhitespace(transcript.text()).empty() || log_->IsKnown(range, true)) {
       return absl::OkStatus();
     }
-    hearer_.AddTranscript(range, std::move(transcript));
-    return decoder_ == nullptr ? hearer_.Cut(/*last=*/true) : absl::OkStatus();
+    pipeline_.AddTranscript(range, std::move(transcript));
+    return decoder_ == nullptr ? pipeline_.Cut(/*last=*/true) : absl::OkStatus();
   }
 
   // Bad audio ends the stream, once what came before it is stored.
@@ -189,7 +189,7 @@ class Stream final : public ListenStream {
   }
 
   absl::Status Decode() {
-    for (int64_t work = 0; work < kAudioInStep && !hearer_.busy();) {
+    for (int64_t work = 0; work < kAudioInStep && !pipeline_.busy();) {
       absl::StatusOr<std::optional<AudioBlock>> next;
       {
         const StageTimer timer(context_.meters, Stage::kDecode);
@@ -208,19 +208,19 @@ class Stream final : public ListenStream {
       }
       work += std::ssize(block.samples);
       decoded_ = end;
-      if (end <= hearer_.end()) continue;
-      if (const int64_t overlap = hearer_.end() - block.start; overlap > 0) {
+      if (end <= pipeline_.end()) continue;
+      if (const int64_t overlap = pipeline_.end() - block.start; overlap > 0) {
         block.samples.erase(block.samples.begin(), block.samples.begin() + overlap);
         block.start += overlap;
       }
-      RETURN_IF_ERROR(hearer_.Push(block));
+      RETURN_IF_ERROR(pipeline_.Push(block));
     }
     return absl::OkStatus();
   }
 
   absl::Status Hear(Replies& replies) {
     std::vector<Draft> drafts;
-    RETURN_IF_ERROR(hearer_.HearNext(drafts));
+    RETURN_IF_ERROR(pipeline_.HearNext(drafts));
     std::erase_if(drafts, [&](const Draft& draft) {
       return log_->IsKnown(draft.range, draft.record.has_speech());
     });
@@ -234,21 +234,21 @@ class Stream final : public ListenStream {
     }
     // The usual query is one utterance, which then needs no second write to mark it.
     if (mark_ && mark_->query() && !drafts.empty() && drafts.back().record.has_speech() &&
-        !hearer_.busy()) {
+        !pipeline_.busy()) {
       drafts.back().record.set_query(true);
     }
-    if (drafts.empty() && hearer_.end() - checkpoint_ < kCheckpoint) return absl::OkStatus();
+    if (drafts.empty() && pipeline_.end() - checkpoint_ < kCheckpoint) return absl::OkStatus();
     return Commit(std::move(drafts), replies);
   }
 
   absl::Status Commit(std::vector<Draft> drafts, Replies& replies) {
     const int64_t durable_before = log_->durable();
     // Until audio comes, an offset that the client only announced is not durable.
-    const bool has_heard = hearer_.end() > log_->resume();
-    checkpoint_ = hearer_.end();
+    const bool has_heard = pipeline_.end() > log_->resume();
+    checkpoint_ = pipeline_.end();
     ASSIGN_OR_RETURN(const std::vector<RecordId> speech,
-                     log_->Commit(std::move(drafts), has_heard ? hearer_.settled() : 0,
-                                  has_heard ? hearer_.end() : 0, replies));
+                     log_->Commit(std::move(drafts), has_heard ? pipeline_.settled() : 0,
+                                  has_heard ? pipeline_.end() : 0, replies));
     for (const RecordId id : speech) {
       if (std::ranges::count(turn_, id) == 0) turn_.push_back(id);
     }
@@ -276,7 +276,7 @@ class Stream final : public ListenStream {
       decoding_ = true;
       return absl::OkStatus();
     }
-    if (!std::exchange(cut_, true)) return hearer_.Cut(/*last=*/true);
+    if (!std::exchange(cut_, true)) return pipeline_.Cut(/*last=*/true);
     ended_ = true;
     Replies progress;
     RETURN_IF_ERROR(Commit({}, progress));
@@ -296,7 +296,7 @@ class Stream final : public ListenStream {
   // Null for a stream with no audio.
   const std::unique_ptr<AudioDecoder> decoder_;
   const bool takes_transcripts_;
-  Hearer hearer_;
+  HearingPipeline pipeline_;
   std::deque<v1::ListenRequest> queue_;
 
   // Ends of the audio decoded, of the audio at the last commit, and of the last transcript.

@@ -83,7 +83,7 @@ absl::StatusOr<stored::Change> StreamLog::Resume(const SpaceView& view,
     }
     if (old) stream_ = *old;
     context_.live.Claim(stream_.stream_key(), connection_);
-    FindStored(*view);
+    FindStored(view);
     ASSIGN_OR_RETURN(const auto forgotten, view.ForgottenRanges(stream_.stream_key()));
     for (const stored::Source& source : forgotten) {
       const Range range = {ToPosition(source.start_us()), ToPosition(source.end_us())};
@@ -104,17 +104,18 @@ absl::StatusOr<stored::Change> StreamLog::Resume(const SpaceView& view,
   return change;
 }
 
-void StreamLog::FindStored(const SpaceIndex& index) {
+void StreamLog::FindStored(const SpaceView& view) {
+  const SpaceIndex& index = *view;
   const absl::Span<const Row> rows = index.rows();
   const absl::Time from = origin() + SamplesToDuration(offset_) - kSessionGap;
-  const auto time_of = [&](Row row) { return index.entry(row).capture_time; };
+  const auto time_of = [&](Row row) { return index.capture_time(row); };
   for (auto it = std::ranges::lower_bound(rows, from, {}, time_of); it != rows.end(); ++it) {
-    const Entry& entry = index.entry(*it);
-    if (entry.stream_key != stream_.stream_key()) continue;
-    const int64_t begin = ToPosition(absl::ToInt64Microseconds(entry.capture_time - origin()));
-    const Range range = {begin, begin + ToPosition(absl::ToInt64Microseconds(entry.duration))};
+    const Row row = *it;
+    if (view.stream_key(row) != stream_.stream_key()) continue;
+    const int64_t begin = ToPosition(absl::ToInt64Microseconds(index.capture_time(row) - origin()));
+    const Range range = {begin, begin + ToPosition(absl::ToInt64Microseconds(index.duration(row)))};
     if (range.end > offset_ || range.begin >= offset_) {
-      stored_.push_back({entry.id, range, entry.has_speech});
+      stored_.push_back({index.id(row), range, index.has_speech(row)});
     }
   }
   replay_.assign(stored_.begin(), stored_.end());
@@ -261,13 +262,12 @@ absl::Status StreamLog::MarkQuery(absl::Span<const RecordId> turn) {
     for (auto id = turn.rbegin(); id != turn.rend(); ++id) {
       const Row row = view->Find(*id);
       if (row == kNoRow) continue;
-      const Entry& entry = view->entry(row);
-      if (next_start && (entry.role != stored::ROLE_PERSON ||
-                         *next_start - entry.end_time() > kLongestPauseInQuery)) {
+      if (next_start && (view->role(row) != stored::ROLE_PERSON ||
+                         *next_start - view->end_time(row) > kLongestPauseInQuery)) {
         break;
       }
-      next_start = entry.capture_time;
-      if (entry.query) continue;
+      next_start = view->capture_time(row);
+      if (view->query(row)) continue;
       ASSIGN_OR_RETURN(*change.add_update_records(), view.Load(*id));
       change.mutable_update_records()->rbegin()->set_query(true);
     }

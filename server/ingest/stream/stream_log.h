@@ -67,7 +67,7 @@ class StreamLog {
             Visibility visibility);
 
   absl::StatusOr<stored::Change> Resume(const SpaceView& view, const v1::ListenStart& start);
-  void FindStored(const SpaceIndex& index);
+  void FindStored(const SpaceView& view);
   void StartListening(const SpaceIndex& index);
   // The record that a client's late transcript belongs to; 0 if there is none.
   RecordId TakeWordless(const Draft& draft);

@@ -28,7 +28,7 @@ using v1::Abstention;
 using v1::Projection;
 
 // How many of the most doubtful matches are tried the other way.
-constexpr size_t kMaxDoubts = 4;
+constexpr size_t kMaxBorderline = 4;
 
 // A plan with no sides, with what it selected.
 struct Branch {
@@ -60,12 +60,12 @@ class Executor {
       absl::c_copy(branch.selected.anchors, std::back_inserter(outcome.evidence));
     }
     if (outcome.refusal) return outcome;
-    for (const Occasion* doubt : Doubts()) {
-      ASSIGN_OR_RETURN(const Outcome other, Answer(doubt));
+    for (const Occasion* match : BorderlineMatches()) {
+      ASSIGN_OR_RETURN(const Outcome other, Answer(match));
       if (!std::ranges::equal(outcome.values, other.values, [](const auto& a, const auto& b) {
             return a.text == b.text || (a.row != kNoRow && SameValue(a, b));
           })) {
-        outcome.confidence *= Chance(std::abs(doubt->strength));
+        outcome.confidence *= Chance(std::abs(match->strength));
       }
     }
     return outcome;
@@ -101,18 +101,18 @@ class Executor {
   }
 
   // The matches nearest to the threshold, on either side of it.
-  std::vector<const Occasion*> Doubts() const {
-    std::vector<const Occasion*> doubts;
+  std::vector<const Occasion*> BorderlineMatches() const {
+    std::vector<const Occasion*> borderline;
     for (const Branch& branch : branches_) {
       if (branch.plan.select().topic().empty()) continue;
       for (const Occasion& occasion : branch.selected.occasions) {
-        if (Chance(-std::abs(occasion.strength)) >= kBorderline) doubts.push_back(&occasion);
+        if (Chance(-std::abs(occasion.strength)) >= kBorderline) borderline.push_back(&occasion);
       }
     }
-    std::ranges::stable_sort(doubts, {},
+    std::ranges::stable_sort(borderline, {},
                              [](const Occasion* one) { return std::abs(one->strength); });
-    if (doubts.size() > kMaxDoubts) doubts.resize(kMaxDoubts);
-    return doubts;
+    if (borderline.size() > kMaxBorderline) borderline.resize(kMaxBorderline);
+    return borderline;
   }
 
   // The answer if the occasion `flipped`, which may be null, were judged the other way.
@@ -195,8 +195,8 @@ class Executor {
     if (plan_.project().field() == Projection::FIELD_DATE || a.row == kNoRow || b.row == kNoRow) {
       return a.normalized <=> b.normalized;
     }
-    return absl::ToUnixMicros(scope_.entry(a.row).capture_time) <=>
-           absl::ToUnixMicros(scope_.entry(b.row).capture_time);
+    return absl::ToUnixMicros(scope_.capture_time(a.row)) <=>
+           absl::ToUnixMicros(scope_.capture_time(b.row));
   }
 
   // A side that is one speaker or one delivery is answered as those are elsewhere.

@@ -124,12 +124,12 @@ class Reducer {
 
   void RefuseForWantOfValue() {
     const bool lost = std::ranges::any_of(occasions_, [&](const Occasion* occasion) {
-      return !scope_.entry(occasion->lead).kept(projector_.kind());
+      return !scope_.kept(occasion->lead, projector_.kind());
     });
     outcome_.refusal = Refusal{lost ? Abstention::REASON_NOT_KEPT : Abstention::REASON_NO_EVIDENCE};
   }
 
-  absl::Time Time(Row row) const { return scope_.entry(row).capture_time; }
+  absl::Time Time(Row row) const { return scope_.capture_time(row); }
 
   static std::vector<ScoredRow> Cite(absl::Span<const Occasion* const> occasions, size_t most) {
     std::vector<ScoredRow> rows;
@@ -150,7 +150,7 @@ class Reducer {
     if (std::ranges::find(owners, scope_.asker()) == owners.end()) return false;
     std::erase_if(occasions_, [&](const Occasion* occasion) {
       const VoiceId owner = occasion->possessor;
-      return (owner != 0 ? owner : scope_.entry(occasion->lead).voice) != scope_.asker();
+      return (owner != 0 ? owner : scope_.voice(occasion->lead)) != scope_.asker();
     });
     return true;
   }
@@ -173,7 +173,7 @@ class Reducer {
         outcome_.values = {std::move(finding)};
         return absl::OkStatus();
       }
-      const bool lost = !scope_.entry(occasion->lead).kept(projector_.kind());
+      const bool lost = !scope_.kept(occasion->lead, projector_.kind());
       if (findings.empty() && (lost || (!States() && !plan_.select().topic().empty()))) {
         outcome_.evidence = Cite({occasion}, 1);
         return Refuse(lost ? Abstention::REASON_NOT_KEPT : Abstention::REASON_NO_EVIDENCE);
@@ -210,7 +210,7 @@ class Reducer {
     std::erase_if(occasions_, [&](const Occasion* occasion) {
       return !std::ranges::binary_search(strongest, occasion) &&
              !(occasion > strongest.front() && std::ranges::any_of(occasion->rows, [&](Row row) {
-                 return MarksChange(scope_.entry(row).text);
+                 return MarksChange(scope_.text(row));
                }));
     });
     RETURN_IF_ERROR(Latest());
@@ -219,10 +219,11 @@ class Reducer {
       RETURN_IF_ERROR(Latest());
     }
     if (outcome_.replaced.empty()) return absl::OkStatus();
-    const Entry& now = scope_.entry(outcome_.values[0].row);
-    const Entry& before = scope_.entry(outcome_.replaced[0].row);
-    if (now.voice == before.voice || now.capture_time - before.capture_time > kDisagreement ||
-        MarksChange(now.text) || TellsOfPast(now.text)) {
+    const Row now = outcome_.values[0].row;
+    const Row before = outcome_.replaced[0].row;
+    if (scope_.voice(now) == scope_.voice(before) ||
+        scope_.capture_time(now) - scope_.capture_time(before) > kDisagreement ||
+        MarksChange(scope_.text(now)) || TellsOfPast(scope_.text(now))) {
       return absl::OkStatus();
     }
     outcome_.evidence = {outcome_.replaced[0].evidence[0], outcome_.values[0].evidence[0]};
@@ -292,7 +293,7 @@ class Reducer {
     const bool heard =
         projector_.kind() == stored::KIND_SOUND || projector_.kind() == stored::KIND_DELIVERY;
     if (!heard || plan_.select().topic().empty() ||
-        scope_.entry(occasion.lead).duration == absl::ZeroDuration())
+        scope_.duration(occasion.lead) == absl::ZeroDuration())
       return;
     outcome_.incomplete = true;
     outcome_.confidence =
@@ -303,7 +304,7 @@ class Reducer {
     std::vector<Finding>& values = outcome_.values;
     for (const Occasion* occasion : occasions_ | std::views::reverse) {
       ASSIGN_OR_RETURN(std::vector<Finding> findings, projector_.Project(*occasion));
-      outcome_.incomplete |= !scope_.entry(occasion->lead).kept(projector_.kind());
+      outcome_.incomplete |= !scope_.kept(occasion->lead, projector_.kind());
       if (findings.empty()) DoubtGap(*occasion);
       for (Finding& finding : findings | std::views::reverse) {
         if (changes_only && !values.empty() && Alike(finding, values.back())) values.pop_back();
@@ -348,7 +349,7 @@ class Reducer {
         signature = one && (row == occasion.rows[0] || one == signature) ? one : std::nullopt;
         if (!signature) break;
       }
-      outcome_.incomplete |= !scope_.entry(occasion.lead).kept(projector_.kind());
+      outcome_.incomplete |= !scope_.kept(occasion.lead, projector_.kind());
       if (const auto found = signature ? known.find(*signature) : known.end();
           found != known.end()) {
         if (found->second != kNone) ++tallies[found->second].count;
@@ -389,7 +390,7 @@ class Reducer {
       // Speech too short or faint to be told is most likely of someone already counted.
       std::erase_if(tallies, [&](const Tally& tally) {
         return tally.finding.keys.empty() &&
-               scope_.entry(tally.finding.row).duration > absl::ZeroDuration();
+               scope_.duration(tally.finding.row) > absl::ZeroDuration();
       });
     }
     if (tallies.empty()) return absl::OkStatus();

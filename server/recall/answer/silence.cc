@@ -93,9 +93,9 @@ Outcome ExplainSilence(const Scope& scope, const v1::Plan& plan, const Selected&
   if (!select.topic().empty() && !topic_known) return refuse(Abstention::REASON_NO_EVIDENCE);
   if (topic_known && !select.speakers().empty()) {
     // The turn may well be theirs, if nobody could be told from its audio.
-    const Entry& nearest = scope.entry(selected.nearest[0].row);
-    if (nearest.voice == 0 && nearest.role == stored::ROLE_PERSON &&
-        nearest.duration > absl::ZeroDuration()) {
+    const Row nearest = selected.nearest[0].row;
+    if (scope.voice(nearest) == 0 && scope.role(nearest) == stored::ROLE_PERSON &&
+        scope.duration(nearest) > absl::ZeroDuration()) {
       return refuse(Abstention::REASON_SPEAKER_UNKNOWN);
     }
   }

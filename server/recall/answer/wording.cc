@@ -42,7 +42,7 @@ class Wording {
 
  private:
   std::string When(Row row) const {
-    const absl::Time time = scope_.entry(row).capture_time;
+    const absl::Time time = scope_.capture_time(row);
     const absl::CivilDay day = scope_.Day(time);
     const absl::CivilDay today = scope_.Day(scope_.now());
     if (day == today) return "today";
@@ -115,7 +115,7 @@ class Wording {
       case Projection::FIELD_VALUE:
       case Projection::FIELD_DATE: {
         std::string text = Capitalized(full + ".");
-        if (scope_.entry(value.row).has_speech) {
+        if (scope_.has_speech(value.row)) {
           absl::StrAppend(&text, " ", Capitalized(Who(value.row)), " said so ", when, ".");
         }
         if (!outcome_.replaced.empty()) {

@@ -7,11 +7,10 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/str_replace.h"
 #include "server/english/words.h"
 #include "server/recall/planner/heads.h"
-#include "server/speakers/people.h"
+#include "server/speakers/names.h"
+#include "storage/index/phonetic_key.h"
 
 namespace earwitness::planner {
 namespace {
@@ -30,20 +29,6 @@ bool IsOrdinaryWord(absl::Span<const TaggedWord> words, size_t at) {
   }
   if (IsCapitalisedWithinSentence(words, at)) return false;
   return IsOneOf(before, "the a an") || IsOneOf(words[at].text, "will may");
-}
-
-// The consonants as they sound, with one mark for each run of vowels but a final one.
-std::string SoundOf(std::string_view name) {
-  const std::string spelling = absl::StrReplaceAll(
-      absl::AsciiStrToLower(name),
-      {{"ph", "f"}, {"ce", "se"}, {"ci", "si"}, {"c", "k"}, {"q", "k"}, {"z", "s"}, {"h", ""}});
-  std::string sound;
-  for (const char letter : spelling) {
-    const char mark = absl::StrContains("aeiouy", letter) ? 'a' : letter;
-    if (!sound.ends_with(mark)) sound += mark;
-  }
-  if (sound.size() > 2 && sound.ends_with('a')) sound.pop_back();
-  return sound;
 }
 
 }  // namespace
@@ -71,7 +56,10 @@ void MarkMisheardNames(absl::Span<const std::string> names, std::vector<TaggedWo
         Heads::Get().Knows(word.text)) {
       continue;
     }
-    const auto alike = [&](const std::string& name) { return SoundOf(name) == SoundOf(word.text); };
+    const std::string key = PhoneticKey(absl::AsciiStrToLower(word.text), Likeness::kClose);
+    const auto alike = [&](const std::string& name) {
+      return PhoneticKey(absl::AsciiStrToLower(name), Likeness::kClose) == key;
+    };
     if (std::ranges::count_if(names, alike) != 1) continue;
     word.name = word.written = *std::ranges::find_if(names, alike);
   }

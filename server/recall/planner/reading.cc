@@ -106,9 +106,9 @@ absl::StatusOr<std::vector<Vector>> Encode(const TextEncoder& encoder,
 size_t Best(const Vector& chances) { return std::ranges::max_element(chances) - chances.begin(); }
 
 // The chances of one head of a whole question.
-class Verdict {
+class HeadChances {
  public:
-  Verdict(std::string_view head, absl::Span<const Vector> states)
+  HeadChances(std::string_view head, absl::Span<const Vector> states)
       : classes_(Heads::Get().List(head)), chances_(Heads::Get().OfQuestion(head, states)) {}
 
   std::string_view best() const { return classes_[Best(chances_)]; }
@@ -163,8 +163,8 @@ float Agreement(std::string_view field, std::string_view reduction,
 
 // Takes the likeliest field and reduction that go together.
 void Classify(absl::Span<const Vector> states, Reading& reading) {
-  const Verdict field("field", states);
-  const Verdict reduction("reduction", states);
+  const HeadChances field("field", states);
+  const HeadChances reduction("reduction", states);
   float best = 0;
   float all = 0;
   float agreeing = 0;
@@ -183,8 +183,8 @@ void Classify(absl::Span<const Vector> states, Reading& reading) {
   const float gain = Agreement(reading.field, reading.reduction, reading.words) * all / agreeing;
   reading.confidence =
       std::min(1.0F, gain * field.OfLike(reading.field) * reduction.OfLike(reading.reduction));
-  reading.unit = Verdict("unit", states).best();
-  const Verdict type("value_type", states);
+  reading.unit = HeadChances("unit", states).best();
+  const HeadChances type("value_type", states);
   if (type.Of(type.best()) >= kMinValueTypeChance) reading.value_type = type.best();
 }
 

@@ -47,20 +47,20 @@ constexpr float kStatedAsSibling = 0.7F;
 constexpr size_t kMaxSiblings = 2;
 
 // Adds up the scores of labels.
-class Ballot {
+class LabelScores {
  public:
   void Add(std::string_view key, std::string_view label, Row row, float score) {
-    auto found = std::ranges::find(votes_, key, &Vote::key);
-    if (found == votes_.end()) found = votes_.insert(found, {std::string(key)});
+    auto found = std::ranges::find(labels_, key, &Label::key);
+    if (found == labels_.end()) found = labels_.insert(found, {std::string(key)});
     found->total += score;
     if (score > found->best) *found = {found->key, std::string(label), row, score, found->total};
   }
 
   std::optional<Finding> Winner() const {
-    if (votes_.empty()) return std::nullopt;
-    const Vote& winner = *std::ranges::max_element(votes_, {}, &Vote::total);
+    if (labels_.empty()) return std::nullopt;
+    const Label& winner = *std::ranges::max_element(labels_, {}, &Label::total);
     float total = 0;
-    for (const Vote& vote : votes_) total += vote.total;
+    for (const Label& scored : labels_) total += scored.total;
     return Finding{.text = winner.label,
                    .keys = {winner.key},
                    .row = winner.row,
@@ -68,14 +68,14 @@ class Ballot {
   }
 
  private:
-  struct Vote {
+  struct Label {
     std::string key;
     std::string label;
     Row row = kNoRow;
     float best = -1;
     float total = 0;
   };
-  std::vector<Vote> votes_;
+  std::vector<Label> labels_;
 };
 
 }  // namespace
@@ -107,7 +107,7 @@ stored::Kind Projector::kind() const {
 absl::StatusOr<std::vector<Finding>> Projector::Project(const Occasion& occasion) {
   std::vector<Finding> findings;
   std::optional<Finding> one;
-  const Entry& lead = scope_.entry(occasion.lead);
+  const Row lead = occasion.lead;
   switch (plan_.project().field()) {
     case Projection::FIELD_VALUE:
     case Projection::FIELD_DATE: {
@@ -127,7 +127,7 @@ absl::StatusOr<std::vector<Finding>> Projector::Project(const Occasion& occasion
       one = Time(occasion);
       break;
     default:
-      if (!lead.text.empty()) one = FindingOfWords(lead.text, occasion.lead);
+      if (!scope_.text(lead).empty()) one = FindingOfWords(scope_.text(lead), occasion.lead);
   }
   if (one) findings.push_back(*std::move(one));
   const float relevance = Chance(occasion.strength);
@@ -141,15 +141,14 @@ absl::StatusOr<std::vector<Finding>> Projector::Project(const Occasion& occasion
 }
 
 std::optional<uint64_t> Projector::Signature(Row row) {
-  const Entry& entry = scope_.entry(row);
   if (!plan_.select().topic().empty()) return std::nullopt;
   if (kind() == stored::KIND_SPEAKER && plan_.project().question().empty()) {
-    return absl::HashOf(entry.voice, entry.role, entry.not_kept,
-                        entry.duration > absl::ZeroDuration());
+    return absl::HashOf(scope_.voice(row), scope_.role(row), scope_.not_kept(row),
+                        scope_.duration(row) > absl::ZeroDuration());
   }
   if (kind() != stored::KIND_SOUND && kind() != stored::KIND_DELIVERY) return std::nullopt;
   uint64_t signature = 0;
-  for (const SoundTag& tag : entry.sounds) signature = absl::HashOf(signature, tag.label);
+  for (const SoundTag& tag : scope_.sounds(row)) signature = absl::HashOf(signature, tag.label);
   if (kind() == stored::KIND_SOUND) return signature;
   for (const DeliveryLabel& label : scope_.reader().Delivery(row)) {
     signature = absl::HashOf(signature, label.label);
@@ -161,7 +160,6 @@ std::vector<PassageTurn> Projector::Passage(const Occasion& occasion) {
   const bool by_record = plan_.project().per() == Projection::UNIT_RECORD;
   const Row centre =
       exchanges_.Joined(occasion.lead, occasion.rows.back()) ? occasion.lead : occasion.rows.back();
-  const Entry& lead = scope_.entry(centre);
   const Interval said = Interval::Of(plan_.select().said());
   const bool by_person = !plan_.select().speakers().empty() || !plan_.select().owner().empty();
   const size_t place = &occasion - all_.data();
@@ -174,17 +172,17 @@ std::vector<PassageTurn> Projector::Passage(const Occasion& occasion) {
   };
   std::vector<PassageTurn> turns;
   for (const Row row : exchanges_.Around(centre)) {
-    const Entry& entry = scope_.entry(row);
     PassageTurn turn{row, absl::c_linear_search(occasion.rows, row)};
     if (!turn.eligible && in_other_occasion(row)) {
-      if (entry.capture_time > lead.capture_time) break;
+      if (scope_.capture_time(row) > scope_.capture_time(centre)) break;
       turns.clear();
       continue;
     }
     if (!turn.eligible && !by_record && !plan_.select().topic().empty() &&
-        entry.role == lead.role && said.Holds(entry.capture_time)) {
-      const bool other = by_person && entry.voice != lead.voice && entry.voice != 0;
-      turn.eligible = !other || !SpeaksOfSelf(entry.text);
+        scope_.role(row) == scope_.role(centre) && said.Holds(scope_.capture_time(row))) {
+      const bool other =
+          by_person && scope_.voice(row) != scope_.voice(centre) && scope_.voice(row) != 0;
+      turn.eligible = !other || !SpeaksOfSelf(scope_.text(row));
       turn.penalty = other ? kOtherSpeakerPenalty : kNeighbourPenalty;
     }
     turns.push_back(turn);
@@ -239,12 +237,13 @@ absl::StatusOr<std::vector<Finding>> Projector::Read(const Occasion& occasion) {
   std::erase_if(findings, [](const Finding& finding) { return finding.confidence < kStated; });
   for (Finding& finding : findings) {
     // The recogniser's confidence is that of one token, and a value has about two.
-    const Entry& entry = scope_.entry(finding.row);
-    if (!entry.text_supplied) finding.confidence *= entry.text_confidence * entry.text_confidence;
+    if (!scope_.text_supplied(finding.row))
+      finding.confidence *=
+          scope_.text_confidence(finding.row) * scope_.text_confidence(finding.row);
   }
-  const Entry& lead = scope_.entry(occasion.lead);
+  const Row lead = occasion.lead;
   if (plan_.project().field() == Projection::FIELD_DATE && findings.empty() &&
-      !reader_.exhausted() && (!lead.has_speech || TellsOfPast(lead.text))) {
+      !reader_.exhausted() && (!scope_.has_speech(lead) || TellsOfPast(scope_.text(lead)))) {
     findings.push_back(Time(occasion));
   }
   return findings;
@@ -256,7 +255,7 @@ std::vector<ScoredRow> Projector::Heard(const Occasion& occasion) {
     rows.push_back({row, 1});
   }
   if (plan_.project().per() == Projection::UNIT_RECORD || plan_.select().topic().empty() ||
-      scope_.entry(occasion.lead).duration == absl::ZeroDuration()) {
+      scope_.duration(occasion.lead) == absl::ZeroDuration()) {
     return rows;
   }
   for (const Row row : exchanges_.Around(occasion.lead)) {
@@ -266,19 +265,19 @@ std::vector<ScoredRow> Projector::Heard(const Occasion& occasion) {
 }
 
 std::optional<Finding> Projector::Speaker(const Occasion& occasion) const {
-  const Entry& entry = scope_.entry(occasion.lead);
-  if (!entry.has_speech || !entry.kept(stored::KIND_SPEAKER)) return std::nullopt;
+  if (!scope_.has_speech(occasion.lead) || !scope_.kept(occasion.lead, stored::KIND_SPEAKER))
+    return std::nullopt;
   Finding finding{.row = occasion.lead};
   if (const stored::Role role = scope_.reader().Role(occasion.lead); role != stored::ROLE_PERSON) {
     finding.text = role == stored::ROLE_ASSISTANT ? "assistant" : "media";
     finding.keys = {finding.text};
     return finding;
   }
-  VoiceId person = entry.voice;
+  VoiceId person = scope_.voice(occasion.lead);
   if (plan_.select().claims_only() && !plan_.project().question().empty() &&
-      !SpeaksOfSelf(entry.text)) {
+      !SpeaksOfSelf(scope_.text(occasion.lead))) {
     // `Ann fed the cat` names the doer; `Ann, feed the cat` and `Ann's cat` do not.
-    for (const Word& word : SplitWords(entry.text)) {
+    for (const Word& word : SplitWords(scope_.text(occasion.lead))) {
       const std::vector<VoiceId> named = scope_.PeopleNamedIn(word.text);
       if (named.empty() || word.stop != 0) continue;
       if (!word.text.ends_with("'s") || word.begin == 0) person = named[0];
@@ -288,26 +287,26 @@ std::optional<Finding> Projector::Speaker(const Occasion& occasion) const {
   const std::string_view name = scope_.NameOf(person);
   finding.text = name.empty() ? kUnknownSpeaker : name;
   if (person != 0) finding.keys = {FormatId(person)};
-  if (person != 0 && person == entry.voice && !entry.speaker_supplied) {
-    finding.confidence = 0.5F + 0.5F * entry.speaker_confidence;
+  if (person != 0 && person == scope_.voice(occasion.lead) &&
+      !scope_.speaker_supplied(occasion.lead)) {
+    finding.confidence = 0.5F + 0.5F * scope_.speaker_confidence(occasion.lead);
   }
   return finding;
 }
 
 std::optional<Finding> Projector::Delivery(const Occasion& occasion) {
-  Ballot labels;
-  Ballot events;
-  const VoiceId voice = scope_.entry(occasion.lead).voice;
+  LabelScores labels;
+  LabelScores events;
+  const VoiceId voice = scope_.voice(occasion.lead);
   for (const auto [row, weight] : Heard(occasion)) {
-    const Entry& entry = scope_.entry(row);
-    if (entry.voice != voice || !entry.has_speech) continue;
+    if (scope_.voice(row) != voice || !scope_.has_speech(row)) continue;
     for (const DeliveryLabel& heard : scope_.reader().Delivery(row)) {
       if (!cues_.WantsDelivery(heard.label)) continue;
       const bool emotion = !heard.supplied && absl::c_linear_search(EmotionLabels(), heard.label);
       labels.Add(absl::AsciiStrToLower(heard.label), heard.label, row,
                  weight * heard.score * (emotion ? kEmotionWeight : 1));
     }
-    for (const SoundTag& tag : entry.sounds) {
+    for (const SoundTag& tag : scope_.sounds(row)) {
       const std::string& name = scope_.index().Name(tag.label);
       if (IsVoiceEvent(name)) events.Add(Family(tag.label), name, row, weight * tag.score);
     }
@@ -322,22 +321,21 @@ std::optional<Finding> Projector::Delivery(const Occasion& occasion) {
 
 std::optional<Finding> Projector::Sound(const Occasion& occasion) {
   constexpr float kVagueWeight = 0.3F;
-  Ballot ballot;
+  LabelScores scores;
   for (const auto [row, weight] : Heard(occasion)) {
-    for (const SoundTag& tag : scope_.entry(row).sounds) {
+    for (const SoundTag& tag : scope_.sounds(row)) {
       if (!cues_.WantsSound(tag.label)) continue;
       const std::string& name = scope_.index().Name(tag.label);
-      ballot.Add(Family(tag.label), name, row,
+      scores.Add(Family(tag.label), name, row,
                  weight * tag.score * (IsVagueSound(name) ? kVagueWeight : 1));
     }
   }
-  return ballot.Winner();
+  return scores.Winner();
 }
 
 Finding Projector::Time(const Occasion& occasion) const {
   const Row row = occasion.rows.front();
-  const absl::CivilMinute minute =
-      absl::ToCivilMinute(scope_.entry(row).capture_time, scope_.zone());
+  const absl::CivilMinute minute = absl::ToCivilMinute(scope_.capture_time(row), scope_.zone());
   const std::string clock = absl::StrFormat("%d:%02d", minute.hour(), minute.minute());
   Finding day = FindingOfDay(absl::CivilDay(minute), row);
   if (plan_.project().value_type() == Projection::VALUE_TYPE_CLOCK) {

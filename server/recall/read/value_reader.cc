@@ -66,7 +66,7 @@ struct Passage {
 Passage Join(const Scope& scope, absl::Span<const PassageTurn> turns) {
   Passage passage;
   for (const PassageTurn& turn : turns) {
-    const std::string& words = scope.entry(turn.row).text;
+    const std::string_view words = scope.text(turn.row);
     passage.offsets.push_back(static_cast<int>(passage.text.size()));
     const bool closed = words.empty() || std::string_view(".!?").find(words.back()) != words.npos;
     absl::StrAppend(&passage.text, words, closed ? " " : ". ");
@@ -77,11 +77,11 @@ Passage Join(const Scope& scope, absl::Span<const PassageTurn> turns) {
 // Drops context from the ends until the reader can take the passage whole.
 absl::Span<const PassageTurn> Fit(const Scope& scope, absl::Span<const PassageTurn> turns) {
   size_t bytes = 0;
-  for (const PassageTurn& turn : turns) bytes += scope.entry(turn.row).text.size();
+  for (const PassageTurn& turn : turns) bytes += scope.text(turn.row).size();
   const auto worth = [](const PassageTurn& turn) { return turn.eligible ? -turn.penalty : -100; };
   while (turns.size() > 1 && (bytes > kMaxPassageBytes || !turns.back().eligible)) {
     const bool front = turns.back().eligible && worth(turns.front()) <= worth(turns.back());
-    bytes -= scope.entry((front ? turns.front() : turns.back()).row).text.size();
+    bytes -= scope.text((front ? turns.front() : turns.back()).row).size();
     turns = front ? turns.subspan(1) : turns.first(turns.size() - 1);
   }
   return turns;
@@ -107,9 +107,8 @@ std::string InFirstPerson(const Scope& scope, std::string_view question,
   const auto main = std::ranges::find_if(
       turns, [](const PassageTurn& turn) { return turn.eligible && turn.penalty == 0; });
   if (main == turns.end()) return std::string(question);
-  const Entry& entry = scope.entry(main->row);
   for (const Word& word : SplitWords(question)) {
-    if (scope.PeopleNamedIn(word.text) != std::vector{entry.voice}) continue;
+    if (scope.PeopleNamedIn(word.text) != std::vector{scope.voice(main->row)}) continue;
     return absl::StrCat(question.substr(0, word.begin), word.text.ends_with("'s") ? "my" : "I",
                         question.substr(word.end));
   }
@@ -176,7 +175,7 @@ class Reading {
   }
 
  private:
-  std::string_view TextOf(size_t turn) const { return scope_.entry(turns_[turn].row).text; }
+  std::string_view TextOf(size_t turn) const { return scope_.text(turns_[turn].row); }
 
   float EvenMargin(const Candidate& candidate) const {
     if (type_ == Projection::VALUE_TYPE_NUMBER) return kEvenNumberMargin;

@@ -84,7 +84,7 @@ ValueType GuessValueType(std::string_view question) {
 bool IsQuantified(ValueType type) { return type >= Projection::VALUE_TYPE_DAY; }
 
 std::vector<Mention> FindMentions(const Scope& scope, Row row, ValueType type) {
-  const std::string_view text = scope.entry(row).text;
+  const std::string_view text = scope.text(row);
   const std::vector<DateMention> dates = scope.DatesIn(row);
   std::vector<Mention> mentions;
   if (type == Projection::VALUE_TYPE_DAY || type == Projection::VALUE_TYPE_WHEN) {

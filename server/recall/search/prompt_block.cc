@@ -60,8 +60,8 @@ void AppendLabels(std::string& line, std::string_view key,
 
 std::string Line(const Scope& scope, Row row) {
   const v1::Record record = scope.reader().Render(row);
-  std::string line = absl::FormatTime(R"({"time":"%a %Y-%m-%d %H:%M")",
-                                      scope.entry(row).capture_time, scope.zone());
+  std::string line =
+      absl::FormatTime(R"({"time":"%a %Y-%m-%d %H:%M")", scope.capture_time(row), scope.zone());
   if (record.role() == v1::ROLE_PERSON) {
     const v1::Attribution& speaker = record.speaker();
     const std::string unnamed =
@@ -91,7 +91,7 @@ std::string PromptBlock(const Scope& scope, Exchanges& exchanges, absl::Span<con
   int left = token_budget - EstimateTokens(kOpening) - EstimateTokens(kClosing);
   absl::btree_map<std::pair<absl::Time, RecordId>, std::string> lines;
   const auto add = [&](Row row) {
-    const std::pair key(scope.entry(row).capture_time, scope.entry(row).id);
+    const std::pair key(scope.capture_time(row), scope.id(row));
     if (lines.contains(key)) return true;
     std::string line = Line(scope, row);
     const int tokens = EstimateTokens(line);

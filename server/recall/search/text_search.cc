@@ -94,7 +94,7 @@ class TextSearch {
     }
     std::vector<ScoredRow> hits;
     for (const Row row : pool) {
-      if (Allows(row) && !scope_.entry(row).text.empty()) hits.push_back({row, Score(row)});
+      if (Allows(row) && !scope_.text(row).empty()) hits.push_back({row, Score(row)});
     }
     // Twice as many, since two devices may have heard each.
     KeepBest(hits, 2 * std::max(options.count, kReranked));
@@ -122,10 +122,10 @@ class TextSearch {
     return people_.empty() || rest.empty() ? std::string(query_) : rest;
   }
 
-  bool Asks(Row row) const { return row != kNoRow && scope_.entry(row).text.ends_with('?'); }
+  bool Asks(Row row) const { return row != kNoRow && scope_.text(row).ends_with('?'); }
 
   bool InFirstPerson(Row row) const {
-    const std::string_view text = scope_.entry(row).text;
+    const std::string_view text = scope_.text(row);
     return std::ranges::any_of(kFirstPerson, [&](std::string_view word) {
       return text.find(word) != std::string_view::npos;
     });
@@ -143,7 +143,7 @@ class TextSearch {
       for (const auto [row, score] : word.rows) {
         if (lexical_[row] == 0) worded_.push_back(row);
         lexical_[row] += rarity * score;
-        if (word.rows.size() <= kCommonWord) mentions[scope_.entry(row).session] += score;
+        if (word.rows.size() <= kCommonWord) mentions[scope_.session(row)] += score;
       }
       for (const auto& [session, count] : mentions)
         sessions_[session] += rarity * count / (count + 1);
@@ -180,7 +180,7 @@ class TextSearch {
     rows.clear();
     for (const ScoredRow& seed : seeds) {
       rows.push_back(seed.row);
-      for (const auto way : {&Entry::previous, &Entry::next}) {
+      for (const auto way : {Direction::kEarlier, Direction::kLater}) {
         for (const Row near : Neighbours(seed.row, way)) {
           if (near != kNoRow) rows.push_back(near);
         }
@@ -196,13 +196,14 @@ class TextSearch {
   }
 
   // The two nearest usable turns that way, or kNoRow.
-  std::array<Row, 2> Neighbours(Row row, Row Entry::* way) const {
+  std::array<Row, 2> Neighbours(Row row, Direction way) const {
     constexpr absl::Duration kLongestPause = absl::Minutes(10);
     std::array<Row, 2> near = {kNoRow, kNoRow};
     size_t found = 0;
-    const absl::Time time = scope_.entry(row).capture_time;
-    for (Row at = scope_.entry(row).*way; at != kNoRow && found < 2; at = scope_.entry(at).*way) {
-      if (absl::AbsDuration(scope_.entry(at).capture_time - time) > kLongestPause) break;
+    const absl::Time time = scope_.capture_time(row);
+    for (Row at = scope_.neighbour(row, way); at != kNoRow && found < 2;
+         at = scope_.neighbour(at, way)) {
+      if (absl::AbsDuration(scope_.capture_time(at) - time) > kLongestPause) break;
       if (scope_.Usable(at)) near[found++] = at;
     }
     return near;
@@ -221,14 +222,13 @@ class TextSearch {
   }
 
   float Bonus(Row row) const {
-    const Entry& entry = scope_.entry(row);
-    float bonus = absl::c_linear_search(people_, entry.voice) ? kSpeakerBonus : 0;
-    if (absl::EqualsIgnoreCase(entry.text, query_)) bonus += kVerbatimBonus;
-    if (const auto session = sessions_.find(entry.session); session != sessions_.end()) {
+    float bonus = absl::c_linear_search(people_, scope_.voice(row)) ? kSpeakerBonus : 0;
+    if (absl::EqualsIgnoreCase(scope_.text(row), query_)) bonus += kVerbatimBonus;
+    if (const auto session = sessions_.find(scope_.session(row)); session != sessions_.end()) {
       bonus += kSessionWeight * session->second / best_session_;
     }
     if (dates_.empty()) return bonus;
-    const absl::CivilDay day = scope_.Day(entry.capture_time);
+    const absl::CivilDay day = scope_.Day(scope_.capture_time(row));
     float nearness = 0;
     for (const DateMention& date : dates_) {
       if (day < date.first || day > date.last + kToldWithinDays) continue;
@@ -239,8 +239,8 @@ class TextSearch {
 
   float Score(Row row) const {
     const float own = Own(row);
-    const std::array<Row, 2> before = Neighbours(row, &Entry::previous);
-    const std::array<Row, 2> after = Neighbours(row, &Entry::next);
+    const std::array<Row, 2> before = Neighbours(row, Direction::kEarlier);
+    const std::array<Row, 2> after = Neighbours(row, Direction::kLater);
     float score = own + Bonus(row);
     if (InFirstPerson(row)) score += kTellingBonus;
     if (Asks(row)) score -= kTellingBonus;
@@ -255,7 +255,7 @@ class TextSearch {
     for (ScoredRow& hit : absl::MakeSpan(hits).subspan(0, kReranked)) {
       const std::string_view name = scope_.NameOf(scope_.reader().Person(hit.row));
       const std::string passage =
-          absl::StrCat(name, name.empty() ? "" : ": ", scope_.entry(hit.row).text);
+          absl::StrCat(name, name.empty() ? "" : ": ", scope_.text(hit.row));
       ASSIGN_OR_RETURN(const float logit, models_.reranker().Score(query_, passage));
       hit.score += kRerankWeight * (logit - kLowestLogit);
     }

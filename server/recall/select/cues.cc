@@ -101,7 +101,7 @@ void Cues::AddDelivery(const std::string& word) {
     return;
   }
   const bool supplied = std::ranges::any_of(scope_.rows(), [&](Row row) {
-    return std::ranges::any_of(scope_.entry(row).supplied_delivery, [&](Symbol label) {
+    return std::ranges::any_of(scope_.supplied_delivery(row), [&](Symbol label) {
       const std::string& name = scope_.index().Name(label);
       return absl::EqualsIgnoreCase(name, word) || absl::c_linear_search(meaning.labels, name);
     });
@@ -115,7 +115,7 @@ void Cues::Narrow(Interval interval) {
 
 absl::Span<const Row> Cues::RowsInTime() const {
   const absl::Span<const Row> rows = scope_.rows();
-  const auto time = [&](Row row) { return scope_.entry(row).capture_time; };
+  const auto time = [&](Row row) { return scope_.capture_time(row); };
   const auto* first = std::ranges::lower_bound(rows, said_.start, {}, time);
   const auto* last = std::ranges::lower_bound(first, rows.end(), said_.end, {}, time);
   return absl::MakeConstSpan(first, last);
@@ -127,10 +127,10 @@ void Cues::LookAhead(absl::Span<const Row> rows, ptrdiff_t at, ptrdiff_t step) c
   const size_t far = at + 2 * kAhead * step;
   if (far >= rows.size()) return;
   scope_.index().Prefetch(rows[far]);
-  const Entry& near = scope_.entry(rows[at + kAhead * step]);
-  if (sounds_ || delivery_) __builtin_prefetch(near.sounds.data());
-  for (size_t i = 0; delivery_ && i < near.prosody.size(); i += kFloatsInCacheLine) {
-    __builtin_prefetch(&near.prosody[i]);
+  const Row near = rows[at + kAhead * step];
+  if (sounds_ || delivery_) __builtin_prefetch(scope_.sounds(near).data());
+  for (size_t i = 0; delivery_ && i < scope_.prosody(near).size(); i += kFloatsInCacheLine) {
+    __builtin_prefetch(&scope_.prosody(near)[i]);
   }
 }
 
@@ -147,23 +147,22 @@ bool Cues::InHours(absl::Time time) const {
 }
 
 bool Cues::InSetting(Row row) const {
-  const Entry& entry = scope_.entry(row);
   if (speech_ != v1::Selection::SPEECH_UNSPECIFIED &&
-      entry.has_speech != (speech_ == v1::Selection::SPEECH_PRESENT)) {
+      scope_.has_speech(row) != (speech_ == v1::Selection::SPEECH_PRESENT)) {
     return false;
   }
-  return said_.Holds(entry.capture_time) && (!devices_ || devices_->contains(entry.device)) &&
-         (!sessions_ || sessions_->contains(entry.session)) &&
-         (!external_ids_ || external_ids_->contains(entry.external_id)) &&
+  return said_.Holds(scope_.capture_time(row)) &&
+         (!devices_ || devices_->contains(scope_.device(row))) &&
+         (!sessions_ || sessions_->contains(scope_.session(row))) &&
+         (!external_ids_ || external_ids_->contains(scope_.external_id(row))) &&
          (roles_ == 0 || (roles_ & (1U << scope_.reader().Role(row))) != 0) &&
-         InHours(entry.capture_time);
+         InHours(scope_.capture_time(row));
 }
 
 bool Cues::BySpeaker(Row row) const {
   if (!speakers_) return true;
-  const Entry& entry = scope_.entry(row);
-  return speakers_->contains(entry.voice) && entry.role == stored::ROLE_PERSON &&
-         entry.kept(stored::KIND_SPEAKER);
+  return speakers_->contains(scope_.voice(row)) && scope_.role(row) == stored::ROLE_PERSON &&
+         scope_.kept(row, stored::KIND_SPEAKER);
 }
 
 bool Cues::WantsDelivery(std::string_view label) const {
@@ -174,28 +173,26 @@ bool Cues::WantsDelivery(std::string_view label) const {
 
 bool Cues::HasDelivery(Row row) const {
   if (!delivery_) return true;
-  const Entry& entry = scope_.entry(row);
-  if (std::ranges::any_of(entry.sounds,
+  if (std::ranges::any_of(scope_.sounds(row),
                           [&](auto tag) { return voice_events_.contains(tag.label); })) {
     return true;
   }
-  if (entry.prosody.empty() && !entry.delivery_supplied) return false;
+  if (scope_.prosody(row).empty() && !scope_.delivery_supplied(row)) return false;
   const DeliveryLabelList labels = scope_.reader().Delivery(row, /*emotions=*/!only_styles_);
   if (labels.empty()) return ordinary_delivery_;
   return std::ranges::any_of(labels, [&](const auto& one) { return WantsDelivery(one.label); });
 }
 
 bool Cues::HasSound(Row row) const {
-  return !sounds_ || std::ranges::any_of(scope_.entry(row).sounds,
+  return !sounds_ || std::ranges::any_of(scope_.sounds(row),
                                          [&](auto tag) { return sounds_->contains(tag.label); });
 }
 
 bool Cues::MightHavePassed(Row row) const {
-  const Entry& entry = scope_.entry(row);
-  return entry.not_kept != 0 && InSetting(row) &&
-         (!entry.kept(stored::KIND_SPEAKER) || BySpeaker(row)) &&
-         (!entry.kept(stored::KIND_SOUND) || HasSound(row)) &&
-         (!entry.kept(stored::KIND_DELIVERY) || HasDelivery(row));
+  return scope_.not_kept(row) != 0 && InSetting(row) &&
+         (!scope_.kept(row, stored::KIND_SPEAKER) || BySpeaker(row)) &&
+         (!scope_.kept(row, stored::KIND_SOUND) || HasSound(row)) &&
+         (!scope_.kept(row, stored::KIND_DELIVERY) || HasDelivery(row));
 }
 
 }  // namespace earwitness

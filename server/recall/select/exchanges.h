@@ -32,8 +32,8 @@ class Exchanges {
   Row FindParent(Row row) const;
   bool Continues(Row row, Row earlier, Row reply) const;
   // The next usable turn of speech that way, if it follows closely; otherwise kNoRow.
-  Row Step(Row row, Row Entry::* way) const;
-  bool IsAssistant(Row row) const { return scope_.entry(row).role == stored::ROLE_ASSISTANT; }
+  Row Step(Row row, Direction way) const;
+  bool IsAssistant(Row row) const { return scope_.role(row) == stored::ROLE_ASSISTANT; }
 
   const Scope& scope_;
   const VectorIndex* const vectors_;

@@ -36,10 +36,9 @@ class Grouper {
       const Match& match = matches[i];
       if (i + kLookAhead < matches.size()) scope_.index().Prefetch(matches[i + kLookAhead].row);
       const auto earlier = matches.first(i).last(std::min(i, kLookBack));
-      const Symbol device = scope_.entry(match.row).device;
+      const Symbol device = scope_.device(match.row);
       if (std::ranges::any_of(earlier, [&](const Match& other) {
-            return scope_.entry(other.row).device != device &&
-                   scope_.SameEvent(other.row, match.row);
+            return scope_.device(other.row) != device && scope_.SameEvent(other.row, match.row);
           })) {
         continue;
       }
@@ -51,16 +50,15 @@ class Grouper {
  private:
   // The position of the occasion that `match` belongs to; one past the last for a new one.
   size_t Place(const Match& match) {
-    const Entry& entry = scope_.entry(match.row);
     switch (projection_.per()) {
       case Projection::UNIT_RECORD:
         return occasions_.size();
       case Projection::UNIT_SESSION:
-        return places_.try_emplace(entry.session, occasions_.size()).first->second;
+        return places_.try_emplace(scope_.session(match.row), occasions_.size()).first->second;
       case Projection::UNIT_DAY:
         // Matches come in order, and a time zone is slow to consult.
-        if (entry.capture_time < day_end_) return occasions_.size() - 1;
-        day_end_ = absl::FromCivil(scope_.Day(entry.capture_time) + 1, scope_.zone());
+        if (scope_.capture_time(match.row) < day_end_) return occasions_.size() - 1;
+        day_end_ = absl::FromCivil(scope_.Day(scope_.capture_time(match.row)) + 1, scope_.zone());
         return occasions_.size();
       default:
         break;
@@ -74,13 +72,13 @@ class Grouper {
 
   bool Continues(size_t place, const Match& match) {
     const Row last = occasions_[place].rows.back();
-    const Entry& then = scope_.entry(last);
-    const Entry& now = scope_.entry(match.row);
-    const bool close = now.capture_time - then.end_time() <= kEpisodeGap;
-    if (!then.has_speech || !now.has_speech) return close && ShareSound(then, now);
-    if (then.session != now.session) return false;
+    const bool close = scope_.capture_time(match.row) - scope_.end_time(last) <= kEpisodeGap;
+    if (!scope_.has_speech(last) || !scope_.has_speech(match.row))
+      return close && ShareSound(last, match.row);
+    if (scope_.session(last) != scope_.session(match.row)) return false;
     if (!has_topic_) {
-      return close && (projection_.field() != Projection::FIELD_SPEAKER || then.voice == now.voice);
+      return close && (projection_.field() != Projection::FIELD_SPEAKER ||
+                       scope_.voice(last) == scope_.voice(match.row));
     }
     if (projection_.field() == Projection::FIELD_VALUE ||
         projection_.field() == Projection::FIELD_DATE) {
@@ -89,12 +87,13 @@ class Grouper {
           own_words_[place] > 0 && match.own_words >= std::max(own_words_[place], kMostWords);
       return !afresh && exchanges_.Joined(last, match.row);
     }
-    return (close && then.voice == now.voice) || exchanges_.Joined(last, match.row);
+    return (close && scope_.voice(last) == scope_.voice(match.row)) ||
+           exchanges_.Joined(last, match.row);
   }
 
-  bool ShareSound(const Entry& a, const Entry& b) {
-    return std::ranges::any_of(a.sounds, [&](const SoundTag& one) {
-      return std::ranges::any_of(b.sounds, [&](const SoundTag& other) {
+  bool ShareSound(Row a, Row b) {
+    return std::ranges::any_of(scope_.sounds(a), [&](const SoundTag& one) {
+      return std::ranges::any_of(scope_.sounds(b), [&](const SoundTag& other) {
         return one.label == other.label || Family(one.label) == Family(other.label);
       });
     });

@@ -54,8 +54,8 @@ void AddSplits(const Scope& scope, QueryWord& word) {
 void AddSoundAlikes(const Scope& scope, bool name, QueryWord& word) {
   for (const std::string& term : scope.index().words().SoundAlikes(word.term)) {
     std::vector<ScoredRow> rows = VisibleRows(scope, term);
-    std::erase_if(
-        rows, [&](const ScoredRow& one) { return !name && scope.entry(one.row).text_supplied; });
+    std::erase_if(rows,
+                  [&](const ScoredRow& one) { return !name && scope.text_supplied(one.row); });
     for (ScoredRow& one : rows) one.score *= kSoundAlikeWeight;
     Merge(word.rows, rows);
   }

@@ -142,10 +142,10 @@ class Selector::Run {
     }
     selected_.confidence *= Chance(found->strength);
     selected_.anchors.push_back({found->lead, Chance(found->strength)});
-    const Entry& first = scope_.entry(Context(found->rows.front()).front());
-    const Entry& last = scope_.entry(Context(found->rows.back()).back());
-    cues_.Narrow(before ? Interval{.end = first.capture_time}
-                        : Interval{.start = last.capture_time + absl::Microseconds(1)});
+    const Row first = Context(found->rows.front()).front();
+    const Row last = Context(found->rows.back()).back();
+    cues_.Narrow(before ? Interval{.end = scope_.capture_time(first)}
+                        : Interval{.start = scope_.capture_time(last) + absl::Microseconds(1)});
     return absl::OkStatus();
   }
 
@@ -189,7 +189,7 @@ class Selector::Run {
       } else if (scope_.Usable(row) && (!parses || (PassesWords(row) && Owns(row)))) {
         matches.push_back({.row = row});
       } else {
-        selected_.lost |= parses && !scope_.entry(row).kept(stored::KIND_WORDS);
+        selected_.lost |= parses && !scope_.kept(row, stored::KIND_WORDS);
       }
       selected_.incomplete = parses && cues_.BySpeaker(row) && cues_.HasSound(row) &&
                              cues_.HasDelivery(row) && ++parsed > kMaxParsedRows;
@@ -200,7 +200,7 @@ class Selector::Run {
 
   absl::StatusOr<std::vector<Match>> MatchTopic() {
     ASSIGN_OR_RETURN(const TopicMatches judged, selector_.topics_.Match(topic_, [&](Row row) {
-      return cues_.Passes(row) && (owner_ == 0 || scope_.entry(row).voice == owner_);
+      return cues_.Passes(row) && (owner_ == 0 || scope_.voice(row) == owner_);
     }));
     selected_.incomplete = judged.incomplete;
     const float bonus = Bonus(judged);
@@ -247,13 +247,11 @@ class Selector::Run {
     }
     // Looking for expired words takes a pass over every row, so it is done only when it matters.
     const bool matters = counting_ || !has_sure(own);
-    selected_.lost |=
-        matters && std::ranges::any_of(cues_.RowsInTime(), [&](Row row) {
-          return !scope_.entry(row).kept(stored::KIND_WORDS) && cues_.MightHavePassed(row);
-        });
+    selected_.lost |= matters && std::ranges::any_of(cues_.RowsInTime(), [&](Row row) {
+                        return !scope_.kept(row, stored::KIND_WORDS) && cues_.MightHavePassed(row);
+                      });
     const auto order = [&](const Match& match) {
-      const Entry& entry = scope_.entry(match.row);
-      return std::tuple(entry.capture_time, entry.id, -match.strength);
+      return std::tuple(scope_.capture_time(match.row), scope_.id(match.row), -match.strength);
     };
     std::ranges::sort(own, {}, order);
     own.erase(std::ranges::unique(own, {}, &Match::row).begin(), own.end());
@@ -291,11 +289,10 @@ class Selector::Run {
     bool sound = cues_.HasSound(row);
     bool delivery = cues_.HasDelivery(row);
     if (sound && delivery) return true;
-    const Entry& entry = scope_.entry(row);
-    if (entry.duration == absl::ZeroDuration()) return false;
+    if (scope_.duration(row) == absl::ZeroDuration()) return false;
     for (const Row other : Context(row)) {
       sound |= cues_.HasSound(other);
-      delivery |= scope_.entry(other).voice == entry.voice && cues_.HasDelivery(other);
+      delivery |= scope_.voice(other) == scope_.voice(row) && cues_.HasDelivery(other);
     }
     return sound && delivery;
   }
@@ -305,13 +302,13 @@ class Selector::Run {
     if (selection_.has_about() && !IsAbout(row, Interval::Of(selection_.about()))) return false;
     if (!selection_.has_said_or_about()) return true;
     const Interval either = Interval::Of(selection_.said_or_about());
-    return either.Holds(scope_.entry(row).capture_time) || IsAbout(row, either);
+    return either.Holds(scope_.capture_time(row)) || IsAbout(row, either);
   }
 
   // Whether the sentence that holds most of the topic is a claim.
   bool IsClaim(Row row) const {
-    const std::string_view text = scope_.entry(row).text;
-    if (!scope_.entry(row).has_speech) return true;
+    const std::string_view text = scope_.text(row);
+    if (!scope_.has_speech(row)) return true;
     if (ReadsWords() || terms_.empty()) return HasClaim(text);
     std::pair<size_t, bool> best = {0, false};
     for (const Sentence& sentence : SplitSentences(text)) {
@@ -323,7 +320,7 @@ class Selector::Run {
 
   bool IsAbout(Row row, const Interval& interval) const {
     for (const Row other : Context(row)) {
-      if (scope_.entry(other).role != scope_.entry(row).role) continue;
+      if (scope_.role(other) != scope_.role(row)) continue;
       for (const DateMention& date : scope_.DatesIn(other)) {
         absl::CivilDay first = date.first;
         absl::CivilDay last = date.last;
@@ -342,14 +339,14 @@ class Selector::Run {
 
   // Whether the words `my ...` or `Ann's ...` stand just before the topic, and whose they are.
   std::optional<VoiceId> Possessor(Row row) const {
-    const std::vector<Word> words = SplitWords(scope_.entry(row).text);
+    const std::vector<Word> words = SplitWords(scope_.text(row));
     for (size_t i = 0; i + 1 < words.size(); ++i) {
       const bool mine = words[i].text == "my";
       if (!mine && !words[i].text.ends_with("'s")) continue;
       const std::string next =
           absl::StrCat(words[i + 1].text, " ", i + 2 < words.size() ? words[i + 2].text : "");
       if (SharedTerms(next, terms_) == 0) continue;
-      if (mine) return scope_.entry(row).voice;
+      if (mine) return scope_.voice(row);
       const std::vector<VoiceId> named = scope_.PeopleNamedIn(words[i].text);
       if (!named.empty()) return named[0];
     }
@@ -365,18 +362,18 @@ class Selector::Run {
         if (other == row || !IsPersonal(row)) return *possessor == owner_;
       }
     }
-    const Entry& entry = scope_.entry(row);
-    const std::vector<VoiceId> named = scope_.PeopleNamedIn(entry.text);
-    if (entry.voice == owner_) return named.empty() || SpeaksOfSelf(entry.text);
+    const std::vector<VoiceId> named = scope_.PeopleNamedIn(scope_.text(row));
+    if (scope_.voice(row) == owner_) return named.empty() || SpeaksOfSelf(scope_.text(row));
     return std::ranges::find(named, owner_) != named.end();
   }
 
   // Whether the exchange is nobody's in particular.
   bool IsShared(Row row) const {
     return std::ranges::none_of(Context(row), [&](Row other) {
-      const Entry& entry = scope_.entry(other);
-      return entry.voice == scope_.entry(row).voice && entry.role == stored::ROLE_PERSON &&
-             (SpeaksOfSelf(entry.text) || !scope_.PeopleNamedIn(entry.text).empty());
+      return scope_.voice(other) == scope_.voice(row) &&
+             scope_.role(other) == stored::ROLE_PERSON &&
+             (SpeaksOfSelf(scope_.text(other)) ||
+              !scope_.PeopleNamedIn(scope_.text(other)).empty());
     });
   }
 

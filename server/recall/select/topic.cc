@@ -17,7 +17,7 @@
 #include "server/english/words.h"
 #include "server/recall/select/query_words.h"
 #include "storage/index/embedding.h"
-#include "storage/index/sound_outline.h"
+#include "storage/index/phonetic_key.h"
 
 namespace earwitness {
 namespace {
@@ -52,14 +52,17 @@ bool IsLight(const QueryWord& word) {
 // Whether one of `heard`, or two in a row, sound like `word`. A short outline fits many words, so
 // the first letters must agree too, and the shortest need other words of the topic in `support`.
 bool HoldsSoundOf(const std::vector<Word>& heard, const std::string& word, bool support) {
-  const std::string outline = SoundOutline(word);
+  const std::string outline = PhoneticKey(word, Likeness::kLoose);
   if (outline.size() < (support ? 2 : 3)) return false;
   const std::string_view start = std::string_view(word).substr(0, outline.size() < 4 ? 2 : 0);
   for (size_t at = 0; at < heard.size(); ++at) {
-    if (heard[at].text.starts_with(start) && SoundOutline(heard[at].text) == outline) return true;
+    if (heard[at].text.starts_with(start) &&
+        PhoneticKey(heard[at].text, Likeness::kLoose) == outline)
+      return true;
     if (at + 1 == heard.size() || word.size() < 6 || outline.size() < 3) continue;
     const std::string pair = heard[at].text + heard[at + 1].text;
-    if (std::abs(std::ssize(pair) - std::ssize(word)) <= 1 && SoundOutline(pair) == outline)
+    if (std::abs(std::ssize(pair) - std::ssize(word)) <= 1 &&
+        PhoneticKey(pair, Likeness::kLoose) == outline)
       return true;
   }
   return false;
@@ -128,7 +131,6 @@ class TopicMatcher::Topic {
   const std::vector<Candidate>& candidates() const { return candidates_; }
 
   TopicMatch Judge(const Candidate& candidate) const {
-    const Entry& entry = scope_.entry(candidate.row);
     const WordSet own = held_[candidate.row];
     TopicMatch match{.row = candidate.row};
     RelevanceFeatures& features = match.features;
@@ -136,14 +138,15 @@ class TopicMatcher::Topic {
     features[kOwnWords] = Share(own);
     features[kUnseenWords] = Share(all_ & ~seen_);
     for (const auto [seed, trust] : seeds_) {
-      if (vectors_ == nullptr || scope_.entry(seed).session == entry.session) continue;
+      if (vectors_ == nullptr || scope_.session(seed) == scope_.session(candidate.row)) continue;
       const float kinship = trust * (vectors_->Cosine(seed, candidate.row) - kUnrelatedCosine);
       features[kKinship] = std::max(features[kKinship], kinship);
     }
     if (!seeds_.empty()) {
       const auto [best, trust] = seeds_[0];
       features[kBestMatch] = trust;
-      if (best != candidate.row && entry.voice != 0 && scope_.entry(best).voice == entry.voice) {
+      if (best != candidate.row && scope_.voice(candidate.row) != 0 &&
+          scope_.voice(best) == scope_.voice(candidate.row)) {
         features[kSameSpeaker] = trust;
       }
     }
@@ -166,9 +169,9 @@ class TopicMatcher::Topic {
   WordSet ContextWords(Row row) const {
     // Finding the exchange is slow, so first see whether any neighbour has a word to add.
     WordSet near = 0;
-    for (const auto way : {&Entry::previous, &Entry::next}) {
-      Row at = scope_.entry(row).*way;
-      for (int i = 0; i < 2 * Exchanges::kReach && at != kNoRow; at = scope_.entry(at).*way) {
+    for (const auto way : {Direction::kEarlier, Direction::kLater}) {
+      Row at = scope_.neighbour(row, way);
+      for (int i = 0; i < 2 * Exchanges::kReach && at != kNoRow; at = scope_.neighbour(at, way)) {
         near |= held_[at];
         i += scope_.reader().Visible(at) ? 1 : 0;
       }
@@ -176,11 +179,10 @@ class TopicMatcher::Topic {
     const WordSet words = held_[row];
     if ((near & ~words) == 0) return words;
     WordSet lent = 0;
-    const Entry& entry = scope_.entry(row);
     for (const Row other : exchanges_.Around(row)) {
       // To chime in is not to speak of the topic. The selector finds replies for itself.
-      const Entry& lender = scope_.entry(other);
-      if (words != 0 || lender.voice == entry.voice || lender.role != entry.role)
+      if (words != 0 || scope_.voice(other) == scope_.voice(row) ||
+          scope_.role(other) != scope_.role(row))
         lent |= held_[other];
     }
     return words | lent;
@@ -191,9 +193,8 @@ class TopicMatcher::Topic {
   void FindMisheard(const std::vector<QueryWord>& words) {
     const absl::Span<Candidate> closest = absl::MakeSpan(candidates_).subspan(0, kMaxReheard);
     for (Candidate& candidate : closest) {
-      const Entry& entry = scope_.entry(candidate.row);
-      if (entry.text_supplied) continue;
-      const std::vector<Word> heard = SplitWords(entry.text);
+      if (scope_.text_supplied(candidate.row)) continue;
+      const std::vector<Word> heard = SplitWords(scope_.text(candidate.row));
       const WordSet held = held_[candidate.row];
       for (size_t i = 0; i < words.size(); ++i) {
         if ((held & (1U << i)) == 0 && HoldsSoundOf(heard, words[i].text, held != 0)) {

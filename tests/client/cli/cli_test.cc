@@ -49,7 +49,11 @@ TEST(ParseTime, NeverGuessesAZoneOrTheOrderOfADate) {
 TEST(ParseSpan, TakesANumberAndAUnit) {
   EXPECT_EQ(ParseSpan("1.5h").value_or(absl::Duration()), absl::Minutes(90));
   EXPECT_EQ(ParseSpan("7d").value_or(absl::Duration()), absl::Hours(168));
-  for (const char* text : {"", "-1s", "soon", "1e9y", "99999y"}) EXPECT_FALSE(ParseSpan(text).ok());
+  for (const char* text : {"1h30m", "90 min", "90M", "5400", "5400000ms", "0.0625d"}) {
+    EXPECT_EQ(ParseSpan(text).value_or(absl::Duration()), absl::Minutes(90)) << text;
+  }
+  for (const char* text : {"", "-1s", "soon", "inf", "nan", "d", "1e9y", "99999y"})
+    EXPECT_FALSE(ParseSpan(text).ok());
   EXPECT_EQ(ParseSize("1.5 GB").value_or(0), 1'500'000'000);
 }
 

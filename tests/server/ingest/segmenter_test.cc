@@ -5,8 +5,8 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "server/ingest/hearing/speaker_cuts.h"
+#include "server/ingest/hearing/speech_buffer.h"
 #include "server/ingest/hearing/speech_finder.h"
-#include "server/ingest/hearing/tape.h"
 
 namespace earwitness {
 namespace {
@@ -102,35 +102,35 @@ TEST_F(SegmenterTest, FortyHoursKeepTheirTimes) {
   EXPECT_GT(now_, int64_t{1} << 31);
 }
 
-TEST(TapeTest, HoldsLittleMoreThanIsNeeded) {
-  Tape tape;
+TEST(SpeechBufferTest, HoldsLittleMoreThanIsNeeded) {
+  SpeechBuffer buffer;
   const std::vector<float> block(32 * kFrame, 0.5F);
   for (int64_t position = 0; position < Millis(20 * 60 * 1000); position += std::ssize(block)) {
-    tape.Append(position, block);
-    tape.AppendChances(std::vector<float>(32));
-    tape.DropBefore(position - Millis(10000));
-    ASSERT_LE(tape.held().size(), Millis(20000));
-    ASSERT_LE(tape.held().begin, std::max<int64_t>(0, position - Millis(10000)));
+    buffer.Append(position, block);
+    buffer.AppendChances(std::vector<float>(32));
+    buffer.DropBefore(position - Millis(10000));
+    ASSERT_LE(buffer.held().size(), Millis(20000));
+    ASSERT_LE(buffer.held().begin, std::max<int64_t>(0, position - Millis(10000)));
   }
 }
 
-TEST(TapeTest, AGapReadsAsSilence) {
+TEST(SpeechBufferTest, AGapReadsAsSilence) {
   constexpr int64_t kFar = int64_t{1} << 33;
-  Tape tape;
-  tape.Append(0, {1, 2});
-  tape.Append(kFar, {3, 4});
-  EXPECT_THAT(tape.Samples({1, 4}), ElementsAre(2, 0, 0));
-  EXPECT_THAT(tape.Samples({kFar - 1, kFar + 3}), ElementsAre(0, 3, 4, 0));
+  SpeechBuffer buffer;
+  buffer.Append(0, {1, 2});
+  buffer.Append(kFar, {3, 4});
+  EXPECT_THAT(buffer.Samples({1, 4}), ElementsAre(2, 0, 0));
+  EXPECT_THAT(buffer.Samples({kFar - 1, kFar + 3}), ElementsAre(0, 3, 4, 0));
 }
 
-TEST(TapeTest, OnlyLongPausesAreShortened) {
+TEST(SpeechBufferTest, OnlyLongPausesAreShortened) {
   std::vector<float> chances(100, kSpeech);
   std::fill_n(chances.begin() + 10, 4, kQuiet);
   std::fill_n(chances.begin() + 30, 50, kQuiet);
-  Tape tape;
-  tape.Append(0, std::vector<float>(100 * kFrame));
-  tape.AppendChances(chances);
-  EXPECT_THAT(WithoutPauses(tape, tape.held(), 10 * kFrame), SizeIs(60 * kFrame));
+  SpeechBuffer buffer;
+  buffer.Append(0, std::vector<float>(100 * kFrame));
+  buffer.AppendChances(chances);
+  EXPECT_THAT(WithoutPauses(buffer, buffer.held(), 10 * kFrame), SizeIs(60 * kFrame));
 }
 
 TEST(SpeakerCutsTest, AnInterjectionMakesNoCutAndATurnMakesOne) {

@@ -177,7 +177,7 @@ TEST(LimitsTest, AMalformedRequestIsRefusedWithItsCause) {
   History history;
   const std::pair<std::string, std::string> cases[] = {
       {"text: ' '", "the question is empty"},
-      {absl::StrCat("text: '", std::string(1001, 'a'), "'"), "1001 bytes; the most is 1000"},
+      {absl::StrCat("text: '", std::string(1001, 'a'), "'"), "1001 bytes; the limit is 1000"},
       {"text: 'Who?' min_confidence: 2", "min_confidence is 2"},
       {"plan { project { field: FIELD_VALUE } }", "project.question is empty"},
       {"plan { reduce: REDUCTION_AS_OF }", "as_of_time is absent"},

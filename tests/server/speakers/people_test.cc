@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "server/speakers/attributor.h"
+#include "server/speakers/names.h"
+#include "server/speakers/voice_changes.h"
 #include "storage/index/embedding.h"
 #include "storage/store.h"
 #include "tests/support/testing.h"

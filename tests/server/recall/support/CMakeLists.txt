@@ -1,1 +1,2 @@
 earwitness_library(recall_testing PUBLIC earwitness_recall earwitness_testing)
+target_compile_options(earwitness_recall_testing PRIVATE -O0)

@@ -1,5 +1,5 @@
-#ifndef EARWITNESS_SERVER_INGEST_HEARING_TAPE_H_
-#define EARWITNESS_SERVER_INGEST_HEARING_TAPE_H_
+#ifndef EARWITNESS_SERVER_INGEST_HEARING_SPEECH_BUFFER_H_
+#define EARWITNESS_SERVER_INGEST_HEARING_SPEECH_BUFFER_H_
 
 #include <cstdint>
 #include <deque>
@@ -26,7 +26,7 @@ struct Range {
 
 // The recent audio of one stream, with the chance of speech in each frame. Gaps, and what has been
 // dropped, read as silence and take no memory.
-class Tape {
+class SpeechBuffer {
  public:
   // `position` never goes back. A gap starts a new run of frames.
   void Append(int64_t position, absl::Span<const float> samples);
@@ -52,4 +52,4 @@ class Tape {
 
 }  // namespace earwitness
 
-#endif  // EARWITNESS_SERVER_INGEST_HEARING_TAPE_H_
+#endif  // EARWITNESS_SERVER_INGEST_HEARING_SPEECH_BUFFER_H_

@@ -1,4 +1,4 @@
-#include "server/ingest/hearing/hearer.h"
+#include "server/ingest/hearing/pipeline.h"
 
 #include <algorithm>
 #include <limits>
@@ -38,9 +38,9 @@ stored::Role RoleOver(Range speech, absl::Span<const Playing> playback) {
   return stored::ROLE_UNSPECIFIED;
 }
 
-int64_t NearestSilence(const Tape& tape, int64_t position) {
+int64_t NearestSilence(const SpeechBuffer& buffer, int64_t position) {
   const int64_t begin = position - kMarkerSlack;
-  const std::vector<float> chances = tape.Chances({begin, position + kMarkerSlack});
+  const std::vector<float> chances = buffer.Chances({begin, position + kMarkerSlack});
   int64_t best = position;
   int64_t distance = kMarkerSlack + kFrame;
   for (int64_t i = 0; i < std::ssize(chances); ++i) {
@@ -55,7 +55,8 @@ int64_t NearestSilence(const Tape& tape, int64_t position) {
 
 }  // namespace
 
-Hearer::Hearer(IngestContext& context, Space& space, Options options, int64_t start)
+HearingPipeline::HearingPipeline(IngestContext& context, Space& space, Options options,
+                                 int64_t start)
     : context_(context),
       space_(space),
       options_(std::move(options)),
@@ -64,11 +65,11 @@ Hearer::Hearer(IngestContext& context, Space& space, Options options, int64_t st
       sounds_passed_(start),
       transcribed_(start) {}
 
-absl::Status Hearer::RefreshNotes() {
+absl::Status HearingPipeline::RefreshSnapshot() {
   ASSIGN_OR_RETURN(const SpaceView view, space_.Read());
-  if (notes_ && notes_->sequence == view->head().sequence()) return absl::OkStatus();
-  notes_.emplace(*view, context_.models.voice_encoder().model_id());
-  if (!options_.hear_sounds || notes_->policy.sound().off()) {
+  if (snapshot_ && snapshot_->sequence == view->head().sequence()) return absl::OkStatus();
+  snapshot_.emplace(*view, context_.models.voice_encoder().model_id());
+  if (!options_.hear_sounds || snapshot_->policy.sound().off()) {
     sounds_.reset();
   } else if (!sounds_) {
     sounds_.emplace(context_.models.sound_tagger(), context_.sound_threshold);
@@ -77,8 +78,8 @@ absl::Status Hearer::RefreshNotes() {
   return absl::OkStatus();
 }
 
-absl::Status Hearer::Push(const AudioBlock& block) {
-  if (!notes_) RETURN_IF_ERROR(RefreshNotes());
+absl::Status HearingPipeline::Push(const AudioBlock& block) {
+  if (!snapshot_) RETURN_IF_ERROR(RefreshSnapshot());
   const StageTimer timer(context_.meters, Stage::kSegment);
   context_.meters.samples += std::ssize(block.samples);
   DropOldAudio();
@@ -86,39 +87,39 @@ absl::Status Hearer::Push(const AudioBlock& block) {
   return finder_.Push(block.start, block.samples);
 }
 
-void Hearer::DropOldAudio() {
-  int64_t needed = notes_->policy.audio().off() ? SpeechSettled() : settled();
+void HearingPipeline::DropOldAudio() {
+  int64_t needed = snapshot_->policy.audio().off() ? SpeechSettled() : settled();
   // The client may yet transcribe speech that the voice detector missed.
   if (options_.client_transcribes) needed = std::min(needed, end() - options_.transcript_wait);
-  finder_.tape().DropBefore(needed);
+  finder_.buffer().DropBefore(needed);
 }
 
-void Hearer::AddTranscript(Range range, v1::Transcript transcript) {
+void HearingPipeline::AddTranscript(Range range, v1::Transcript transcript) {
   const auto later = std::ranges::upper_bound(
       transcripts_, range.begin, {}, [](const ClientWords& words) { return words.range.begin; });
   transcripts_.insert(later, {range, std::move(transcript)});
 }
 
-absl::Status Hearer::Cut(bool last) {
+absl::Status HearingPipeline::Cut(bool last) {
   const StageTimer timer(context_.meters, Stage::kSegment);
   cut_ = last ? std::numeric_limits<int64_t>::max() : end();
   flush_sounds_ = last;
   return finder_.Cut();
 }
 
-absl::Status Hearer::CutIfPaused() {
+absl::Status HearingPipeline::CutIfPaused() {
   RETURN_IF_ERROR(finder_.CatchUp());
   return finder_.segmenter().pause() >= kLeastPause ? finder_.Cut() : absl::OkStatus();
 }
 
-bool Hearer::TranscriptReady() const {
+bool HearingPipeline::TranscriptReady() const {
   if (transcripts_.empty()) return false;
   const Range range = transcripts_.front().range;
   return range.begin < cut_ || range.end <= end() ||
          end() - range.begin > DurationToSamples(kMaxTranscribedAudio);
 }
 
-bool Hearer::SegmentReady() const {
+bool HearingPipeline::SegmentReady() const {
   const std::deque<Segment>& segments = finder_.segmenter().ended();
   if (segments.empty()) return false;
   if (!options_.client_transcribes) return true;
@@ -128,11 +129,13 @@ bool Hearer::SegmentReady() const {
          end() - speech.end > options_.transcript_wait;
 }
 
-bool Hearer::SoundsReady() const { return flush_sounds_ || end() - sounds_heard_at_ >= kSoundStep; }
+bool HearingPipeline::SoundsReady() const {
+  return flush_sounds_ || end() - sounds_heard_at_ >= kSoundStep;
+}
 
-bool Hearer::busy() const { return TranscriptReady() || SegmentReady() || SoundsReady(); }
+bool HearingPipeline::busy() const { return TranscriptReady() || SegmentReady() || SoundsReady(); }
 
-int64_t Hearer::SpeechSettled() const {
+int64_t HearingPipeline::SpeechSettled() const {
   const Segmenter& segmenter = finder_.segmenter();
   int64_t position = segmenter.settled();
   if (!segmenter.ended().empty()) position = segmenter.ended().front().padded.begin;
@@ -142,13 +145,13 @@ int64_t Hearer::SpeechSettled() const {
   return position;
 }
 
-int64_t Hearer::settled() const {
+int64_t HearingPipeline::settled() const {
   if (cut_ > end() && !busy()) return end();
   return sounds_ ? std::min(SpeechSettled(), sounds_->settled()) : SpeechSettled();
 }
 
-absl::Status Hearer::HearNext(std::vector<Draft>& drafts) {
-  RETURN_IF_ERROR(RefreshNotes());
+absl::Status HearingPipeline::HearNext(std::vector<Draft>& drafts) {
+  RETURN_IF_ERROR(RefreshSnapshot());
   // Untranscribed speech before a transcript goes first, to keep the drafts in order.
   const std::deque<Segment>& segments = finder_.segmenter().ended();
   if (SegmentReady()) return HearSegment(drafts);
@@ -160,20 +163,20 @@ absl::Status Hearer::HearNext(std::vector<Draft>& drafts) {
   return HearSounds(drafts);
 }
 
-std::vector<Utterance> Hearer::DivideByPlayback(const Segment& segment) {
+std::vector<Utterance> HearingPipeline::DivideByPlayback(const Segment& segment) {
   const std::vector<Playing> playback =
       options_.playback ? options_.playback(segment.speech) : std::vector<Playing>();
   std::vector<int64_t> cuts;
   for (const Playing& playing : playback) {
     for (const int64_t edge : {playing.range.begin, playing.range.end}) {
       if (edge > segment.speech.begin + kMarkerSlack && edge < segment.speech.end - kMarkerSlack) {
-        cuts.push_back(NearestSilence(finder_.tape(), edge));
+        cuts.push_back(NearestSilence(finder_.buffer(), edge));
       }
     }
   }
   std::ranges::sort(cuts);
   std::vector<Utterance> parts;
-  for (const Segment& part : Divide(finder_.tape(), segment, cuts)) {
+  for (const Segment& part : Divide(finder_.buffer(), segment, cuts)) {
     const stored::Role playing = RoleOver(part.speech, playback);
     if (!parts.empty() && parts.back().playing == playing) {
       parts.back().segment.speech.end = part.speech.end;
@@ -185,24 +188,24 @@ std::vector<Utterance> Hearer::DivideByPlayback(const Segment& segment) {
   return parts;
 }
 
-absl::Status Hearer::HearSegment(std::vector<Draft>& drafts) {
+absl::Status HearingPipeline::HearSegment(std::vector<Draft>& drafts) {
   Segment segment = finder_.segmenter().ended().front();
   finder_.segmenter().ended().pop_front();
   if (segment.speech.begin < transcribed_) {
     segment.padded.begin = transcribed_;
-    segment.speech = TrimToSpeech(finder_.tape(), {transcribed_, segment.speech.end});
+    segment.speech = TrimToSpeech(finder_.buffer(), {transcribed_, segment.speech.end});
     if (segment.speech.size() < kLeastLeftOver) return absl::OkStatus();
   }
-  const bool transcribe =
-      !options_.client_transcribes && (options_.always_transcribe || !notes_->policy.words().off());
-  UtteranceEar ear(context_, *notes_, finder_.tape());
+  const bool transcribe = !options_.client_transcribes &&
+                          (options_.always_transcribe || !snapshot_->policy.words().off());
+  UtteranceAnalyzer analyzer(context_, *snapshot_, finder_.buffer());
   for (const Utterance& part : DivideByPlayback(segment)) {
     const bool split = !options_.one_speaker && part.playing != stored::ROLE_ASSISTANT;
-    ASSIGN_OR_RETURN(std::vector<Utterance> utterances, ear.Separate(part, split));
+    ASSIGN_OR_RETURN(std::vector<Utterance> utterances, analyzer.Separate(part, split));
     for (Utterance& utterance : utterances) {
       Draft draft;
       if (transcribe) {
-        ASSIGN_OR_RETURN(const bool has_words, ear.HearWords(utterance, draft));
+        ASSIGN_OR_RETURN(const bool has_words, analyzer.HearWords(utterance, draft));
         if (!has_words) continue;
       }
       RETURN_IF_ERROR(Complete(utterance, draft));
@@ -212,15 +215,15 @@ absl::Status Hearer::HearSegment(std::vector<Draft>& drafts) {
   return absl::OkStatus();
 }
 
-absl::Status Hearer::HearTranscript(std::vector<Draft>& drafts) {
+absl::Status HearingPipeline::HearTranscript(std::vector<Draft>& drafts) {
   const ClientWords words = std::move(transcripts_.front());
   transcripts_.pop_front();
   RETURN_IF_ERROR(finder_.CatchUp());
-  const Tape& tape = finder_.tape();
-  Range audible = {std::max(words.range.begin, tape.held().begin),
+  const SpeechBuffer& buffer = finder_.buffer();
+  Range audible = {std::max(words.range.begin, buffer.held().begin),
                    std::min(words.range.end, end())};
   audible.begin = std::max(audible.begin, audible.end - DurationToSamples(kMaxTranscribedAudio));
-  Range speech = TrimToSpeech(tape, audible);
+  Range speech = TrimToSpeech(buffer, audible);
   if (speech.size() <= 0) speech = audible;
 
   Draft draft;
@@ -248,7 +251,7 @@ absl::Status Hearer::HearTranscript(std::vector<Draft>& drafts) {
   return absl::OkStatus();
 }
 
-absl::Status Hearer::Complete(Utterance& utterance, Draft& draft) {
+absl::Status HearingPipeline::Complete(Utterance& utterance, Draft& draft) {
   const Segment& segment = utterance.segment;
   stored::Record& record = draft.record;
   record.set_has_speech(true);
@@ -257,30 +260,31 @@ absl::Status Hearer::Complete(Utterance& utterance, Draft& draft) {
   draft.media_playing = utterance.playing == stored::ROLE_MEDIA;
   draft.range = segment.speech;
   draft.detected = segment.detected;
-  if (!notes_->policy.words().off()) RETURN_IF_ERROR(EmbedText(context_, record));
+  if (!snapshot_->policy.words().off()) RETURN_IF_ERROR(EmbedText(context_, record));
   if (segment.speech.size() <= 0) return absl::OkStatus();
 
-  RETURN_IF_ERROR(UtteranceEar(context_, *notes_, finder_.tape()).HearVoice(utterance, draft));
+  RETURN_IF_ERROR(
+      UtteranceAnalyzer(context_, *snapshot_, finder_.buffer()).HearVoice(utterance, draft));
   const Range unheard = {std::max(segment.speech.begin, sounds_passed_), segment.speech.end};
   if (sounds_ && unheard.size() > 0) {
     const StageTimer timer(context_.meters, Stage::kSound);
     ASSIGN_OR_RETURN(HeardSounds heard,
-                     sounds_->HearUtterance(unheard.begin, unheard.end, notes_->taught,
-                                            finder_.tape().Chances(unheard)));
+                     sounds_->HearUtterance(unheard.begin, unheard.end, snapshot_->taught,
+                                            finder_.buffer().Chances(unheard)));
     SetSounds(std::move(heard), record);
     sounds_passed_ = unheard.end;
   }
   return KeepAudio(segment.padded, draft);
 }
 
-absl::Status Hearer::KeepAudio(Range range, Draft& draft) {
-  if (notes_->policy.audio().off()) return absl::OkStatus();
+absl::Status HearingPipeline::KeepAudio(Range range, Draft& draft) {
+  if (snapshot_->policy.audio().off()) return absl::OkStatus();
   const StageTimer timer(context_.meters, Stage::kDecode);
-  ASSIGN_OR_RETURN(draft.audio, EncodeOggOpus(finder_.tape().Samples(range)));
+  ASSIGN_OR_RETURN(draft.audio, EncodeOggOpus(finder_.buffer().Samples(range)));
   return absl::OkStatus();
 }
 
-absl::Status Hearer::HearSounds(std::vector<Draft>& drafts) {
+absl::Status HearingPipeline::HearSounds(std::vector<Draft>& drafts) {
   sounds_heard_at_ = end();
   const bool flush = std::exchange(flush_sounds_, false);
   if (!sounds_) return absl::OkStatus();
@@ -288,8 +292,8 @@ absl::Status Hearer::HearSounds(std::vector<Draft>& drafts) {
   {
     const StageTimer timer(context_.meters, Stage::kSound);
     sounds_passed_ = std::max(sounds_passed_, flush ? end() : SpeechSettled());
-    ASSIGN_OR_RETURN(events, flush ? sounds_->Flush(notes_->taught)
-                                   : sounds_->HearUntil(sounds_passed_, notes_->taught));
+    ASSIGN_OR_RETURN(events, flush ? sounds_->Flush(snapshot_->taught)
+                                   : sounds_->HearUntil(sounds_passed_, snapshot_->taught));
   }
   for (SoundEvent& event : events) {
     Draft& draft = drafts.emplace_back();

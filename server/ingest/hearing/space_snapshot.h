@@ -1,5 +1,5 @@
-#ifndef EARWITNESS_SERVER_INGEST_HEARING_SPACE_NOTES_H_
-#define EARWITNESS_SERVER_INGEST_HEARING_SPACE_NOTES_H_
+#ifndef EARWITNESS_SERVER_INGEST_HEARING_SPACE_SNAPSHOT_H_
+#define EARWITNESS_SERVER_INGEST_HEARING_SPACE_SNAPSHOT_H_
 
 #include <cstdint>
 #include <string_view>
@@ -15,8 +15,8 @@
 namespace earwitness {
 
 // What hearing needs to know of a space: a copy, so that no view is held while a model runs.
-struct SpaceNotes {
-  SpaceNotes(const SpaceIndex& index, std::string_view voice_model_id);
+struct SpaceSnapshot {
+  SpaceSnapshot(const SpaceIndex& index, std::string_view voice_model_id);
 
   // Of the last change that the notes reflect.
   uint64_t sequence;
@@ -32,4 +32,4 @@ struct SpaceNotes {
 
 }  // namespace earwitness
 
-#endif  // EARWITNESS_SERVER_INGEST_HEARING_SPACE_NOTES_H_
+#endif  // EARWITNESS_SERVER_INGEST_HEARING_SPACE_SNAPSHOT_H_

@@ -1,5 +1,5 @@
-#ifndef EARWITNESS_SERVER_INGEST_HEARING_HEARER_H_
-#define EARWITNESS_SERVER_INGEST_HEARING_HEARER_H_
+#ifndef EARWITNESS_SERVER_INGEST_HEARING_PIPELINE_H_
+#define EARWITNESS_SERVER_INGEST_HEARING_PIPELINE_H_
 
 #include <cstdint>
 #include <deque>
@@ -12,7 +12,7 @@
 #include "server/audio/decoder.h"
 #include "server/ingest/common/context.h"
 #include "server/ingest/hearing/draft.h"
-#include "server/ingest/hearing/space_notes.h"
+#include "server/ingest/hearing/space_snapshot.h"
 #include "server/ingest/hearing/speech_finder.h"
 #include "server/ingest/hearing/utterance.h"
 #include "server/sounds/sound_listener.h"
@@ -26,7 +26,7 @@ struct Playing {
 };
 
 // Turns the audio of one stream or turn into drafts, and commits nothing. Not thread-safe.
-class Hearer {
+class HearingPipeline {
  public:
   struct Options {
     Segmenter::Options pauses;
@@ -43,8 +43,8 @@ class Hearer {
     std::function<std::vector<Playing>(Range)> playback;
   };
 
-  // `context` and `space` must outlive the hearer. Its timeline begins at `start`.
-  Hearer(IngestContext& context, Space& space, Options options, int64_t start);
+  // `context` and `space` must outlive the pipeline. Its timeline begins at `start`.
+  HearingPipeline(IngestContext& context, Space& space, Options options, int64_t start);
 
   // Takes more audio. Call it only when not `busy`, which keeps the memory bounded.
   absl::Status Push(const AudioBlock& block);
@@ -79,7 +79,7 @@ class Hearer {
   // No utterance that is still to be heard begins before this.
   int64_t SpeechSettled() const;
 
-  absl::Status RefreshNotes();
+  absl::Status RefreshSnapshot();
   absl::Status HearTranscript(std::vector<Draft>& drafts);
   absl::Status HearSegment(std::vector<Draft>& drafts);
   absl::Status HearSounds(std::vector<Draft>& drafts);
@@ -92,7 +92,7 @@ class Hearer {
   IngestContext& context_;
   Space& space_;
   const Options options_;
-  std::optional<SpaceNotes> notes_;
+  std::optional<SpaceSnapshot> snapshot_;
   SpeechFinder finder_;
   // Empty while sounds are not listened for.
   std::optional<SoundListener> sounds_;
@@ -111,4 +111,4 @@ class Hearer {
 
 }  // namespace earwitness
 
-#endif  // EARWITNESS_SERVER_INGEST_HEARING_HEARER_H_
+#endif  // EARWITNESS_SERVER_INGEST_HEARING_PIPELINE_H_

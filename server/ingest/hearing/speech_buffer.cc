@@ -1,4 +1,4 @@
-#include "server/ingest/hearing/tape.h"
+#include "server/ingest/hearing/speech_buffer.h"
 
 #include <algorithm>
 
@@ -8,16 +8,16 @@ int64_t Range::Overlap(Range other) const {
   return std::max<int64_t>(0, std::min(end, other.end) - std::max(begin, other.begin));
 }
 
-void Tape::Append(int64_t position, absl::Span<const float> samples) {
+void SpeechBuffer::Append(int64_t position, absl::Span<const float> samples) {
   if (runs_.empty() || position != held().end) runs_.push_back({.begin = position});
   runs_.back().samples.insert(runs_.back().samples.end(), samples.begin(), samples.end());
 }
 
-void Tape::AppendChances(absl::Span<const float> chances) {
+void SpeechBuffer::AppendChances(absl::Span<const float> chances) {
   runs_.back().chances.insert(runs_.back().chances.end(), chances.begin(), chances.end());
 }
 
-void Tape::DropBefore(int64_t position) {
+void SpeechBuffer::DropBefore(int64_t position) {
   while (runs_.size() > 1 && runs_[0].begin + std::ssize(runs_[0].samples) <= position) {
     runs_.pop_front();
   }
@@ -31,7 +31,7 @@ void Tape::DropBefore(int64_t position) {
   run.begin += frames * kFrame;
 }
 
-std::vector<float> Tape::Samples(Range range) const {
+std::vector<float> SpeechBuffer::Samples(Range range) const {
   std::vector<float> out(std::max<int64_t>(range.size(), 0));
   for (const Run& run : runs_) {
     const int64_t count = range.Overlap({run.begin, run.begin + std::ssize(run.samples)});
@@ -43,7 +43,7 @@ std::vector<float> Tape::Samples(Range range) const {
   return out;
 }
 
-std::vector<float> Tape::Chances(Range range) const {
+std::vector<float> SpeechBuffer::Chances(Range range) const {
   std::vector<float> out((std::max<int64_t>(range.size(), 0) + kFrame - 1) / kFrame);
   for (const Run& run : runs_) {
     const Range scored = {run.begin, run.begin + std::ssize(run.chances) * kFrame};
@@ -58,7 +58,7 @@ std::vector<float> Tape::Chances(Range range) const {
   return out;
 }
 
-Range Tape::held() const {
+Range SpeechBuffer::held() const {
   if (runs_.empty()) return {};
   return {runs_.front().begin, runs_.back().begin + std::ssize(runs_.back().samples)};
 }

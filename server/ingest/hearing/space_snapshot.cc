@@ -1,11 +1,11 @@
-#include "server/ingest/hearing/space_notes.h"
+#include "server/ingest/hearing/space_snapshot.h"
 
 #include <string>
 #include <vector>
 
 namespace earwitness {
 
-SpaceNotes::SpaceNotes(const SpaceIndex& index, std::string_view voice_model_id)
+SpaceSnapshot::SpaceSnapshot(const SpaceIndex& index, std::string_view voice_model_id)
     : sequence(index.head().sequence()),
       policy(index.settings().policy()),
       wants_voice(!policy.speaker().off() || policy.enrolled_only()),

@@ -1,4 +1,4 @@
-#include "server/sounds/sound_tape.h"
+#include "server/sounds/sound_buffer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 
 namespace earwitness {
 
-void SoundTape::Append(int64_t position, absl::Span<const float> samples) {
+void SoundBuffer::Append(int64_t position, absl::Span<const float> samples) {
   constexpr size_t kPieceSamples = 8000;
   if (samples.empty()) return;
   if (pieces_.empty() || position != end_ || pieces_.back().samples.size() >= kPieceSamples) {
@@ -20,11 +20,11 @@ void SoundTape::Append(int64_t position, absl::Span<const float> samples) {
   end_ = pieces_.back().end();
 }
 
-void SoundTape::Release(int64_t position) {
+void SoundBuffer::Release(int64_t position) {
   while (!pieces_.empty() && pieces_.front().end() <= position) pieces_.pop_front();
 }
 
-std::vector<float> SoundTape::Read(int64_t begin, int64_t end) const {
+std::vector<float> SoundBuffer::Read(int64_t begin, int64_t end) const {
   std::vector<float> samples(std::max<int64_t>(end - begin, 0));
   auto piece = std::ranges::upper_bound(pieces_, begin, {}, &Piece::end);
   for (; piece != pieces_.end() && piece->begin < end; ++piece) {
@@ -37,7 +37,7 @@ std::vector<float> SoundTape::Read(int64_t begin, int64_t end) const {
   return samples;
 }
 
-int64_t SoundTape::NextHeld(int64_t position) const {
+int64_t SoundBuffer::NextHeld(int64_t position) const {
   const auto piece = std::ranges::upper_bound(pieces_, position, {}, &Piece::end);
   return std::max(position, piece == pieces_.end() ? end_ : piece->begin);
 }

@@ -1,5 +1,5 @@
-#ifndef EARWITNESS_SERVER_SOUNDS_SOUND_TAPE_H_
-#define EARWITNESS_SERVER_SOUNDS_SOUND_TAPE_H_
+#ifndef EARWITNESS_SERVER_SOUNDS_SOUND_BUFFER_H_
+#define EARWITNESS_SERVER_SOUNDS_SOUND_BUFFER_H_
 
 #include <cstdint>
 #include <deque>
@@ -10,7 +10,7 @@
 namespace earwitness {
 
 // The recent audio of a stream, whose gaps take no room. Not thread-safe.
-class SoundTape {
+class SoundBuffer {
  public:
   // `position` is never before `end()`. Samples that are not numbers become silence.
   void Append(int64_t position, absl::Span<const float> samples);
@@ -38,4 +38,4 @@ class SoundTape {
 
 }  // namespace earwitness
 
-#endif  // EARWITNESS_SERVER_SOUNDS_SOUND_TAPE_H_
+#endif  // EARWITNESS_SERVER_SOUNDS_SOUND_BUFFER_H_
