@@ -10,6 +10,7 @@ namespace {
 constexpr std::pair<std::string_view, Need> kRules[] = {
     {"Listen", Need::kWrite},
     {"AddTurns", Need::kWrite},
+    {"ClassifyTurn", Need::kRead},
     {"Ask", Need::kRead},
     {"Search", Need::kRead},
     {"ListSessions", Need::kRead},
