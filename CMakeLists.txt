@@ -11,13 +11,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Werror -Wno-sign-compare -Wno-missing-field-initializers)
 add_link_options(-Wl,--as-needed)
 
-include(deploy/cmake/dependencies.cmake)
-include(deploy/cmake/targets.cmake)
+include(deploy/lib/cmake/dependencies.cmake)
+include(deploy/lib/cmake/targets.cmake)
 enable_testing()
 
 # The API's generated code comes before the sanitizers, and so is compiled once for every build.
 add_subdirectory(proto)
-include(deploy/cmake/sanitizers.cmake)
+include(deploy/lib/cmake/sanitizers.cmake)
 foreach(folder models storage server client/cpp client/cli tests)
   add_subdirectory(${folder})
 endforeach()

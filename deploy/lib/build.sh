@@ -7,7 +7,7 @@ with_toolchain() {
   local prefix
   prefix=$(environment)
   PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root \
-    CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1 CCACHE_PREFIX=$root/deploy/precompiled/compile.sh \
+    CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1 CCACHE_PREFIX=$root/deploy/lib/precompiled/compile.sh \
     PRECOMPILED_DIR=$cache/precompiled "$@"
 }
 

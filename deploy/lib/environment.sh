@@ -42,10 +42,11 @@ find_conda() {
   }
 }
 
-# Prints the prefix of the environment in deploy/environment[-NAME].yml, creating it when needed.
+# Prints the prefix of the environment in deploy/environments/NAME.yml, creating it when needed.
 # The prefix is named after the file's pins, so checkouts with different pins can coexist.
 environment() {
-  local name=${1:-build} file=deploy/environment${1:+-$1}.yml prefix conda
+  local name=${1:-build} file prefix conda
+  file=deploy/environments/$name.yml
   prefix=$cache/envs/$name-$(grep -v '^ *#' "$file" | sha256sum | cut -c1-10)
   if [[ ! -e $prefix/.complete ]]; then
     mkdir -p "$cache/envs"

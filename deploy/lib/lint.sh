@@ -28,7 +28,7 @@ tidy() {
   flags+=(-std=gnu++20 -O2 -fPIC -DNDEBUG -DPROTOBUF_USE_DLLS -DGTEST_LINKED_AS_SHARED_LIBRARY=1)
   run_compile generated_sources
   "$tools/clang-22" --no-default-config --driver-mode=g++ --target="$("$compiler" -dumpmachine)" \
-    "${flags[@]}" -w -fpch-instantiate-templates -x c++-header deploy/precompiled/libraries.h -o $header
+    "${flags[@]}" -w -fpch-instantiate-templates -x c++-header deploy/lib/precompiled/libraries.h -o $header
   flags+=(-include-pch "$PWD/$header" "-I$PWD/build/installed")
   tidy_units | sort -u | xargs -r -d '\n' -n1 -P "$(nproc)" \
     "$tools/clang-tidy" -p build --quiet "${flags[@]/#/--extra-arg=}"

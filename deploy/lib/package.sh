@@ -24,7 +24,8 @@ stage_tree() {
 
   # The user's pack. The tests' pack may hold weights that are not ours to hand on.
   cp -rL "$cache/models" "$share/earwitness/models"
-  cp -r deploy/systemd deploy/home-assistant "$share/earwitness"
+  cp -r deploy/services "$share/earwitness/systemd"
+  cp -r deploy/package/home-assistant "$share/earwitness"
   cp --parents proto/earwitness/v1/*.proto "$share/earwitness"
   cp --parents LICENSE NOTICE README.md docs/*.md client/python/README.md "$share/doc/earwitness"
   "$tree/bin/earwitness" completion bash >"$share/bash-completion/completions/earwitness"

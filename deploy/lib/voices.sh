@@ -5,6 +5,6 @@
 run_voices() {
   local prefix
   prefix=$(environment voices)
-  PATH=$prefix/bin:$PATH PYTHONNOUSERSITE=1 "$prefix/bin/python" -m deploy.voices.make \
+  PATH=$prefix/bin:$PATH PYTHONNOUSERSITE=1 "$prefix/bin/python" -m deploy.demo.synthesis.make \
     --cache "$cache/voices" "$@"
 }

@@ -49,7 +49,7 @@ def test_micromamba_is_fetched_and_a_second_run_redoes_nothing(tmp_path, release
     second = create_environment(tmp_path)
     assert (second.stdout, second.stderr) == (first.stdout, "")
     assert (tmp_path / "cache/calls").read_text().splitlines() == [
-        f"env create --quiet --prefix {first.stdout.strip()} --file deploy/environment.yml"
+        f"env create --quiet --prefix {first.stdout.strip()} --file deploy/environments/build.yml"
     ]
 
 

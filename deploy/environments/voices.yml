@@ -1,4 +1,4 @@
-# What deploy/voices needs to make the demo's and the tests' audio. Nothing else uses it.
+# What deploy/demo/synthesis needs to make the demo's and the tests' audio. Nothing else uses it.
 channels:
   - conda-forge
   - nodefaults

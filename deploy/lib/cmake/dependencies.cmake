@@ -1,4 +1,4 @@
-# Every library comes from the environment that deploy/environment.yml pins.
+# Every library comes from the environment that deploy/environments/build.yml pins.
 find_package(absl CONFIG REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)

@@ -1,5 +1,5 @@
 # The Python of the tests, evaluations, benchmarks and training, which `deploy/run python` runs.
-# It repeats the pins of environment-pack.yml, since it builds the test pack.
+# It repeats the pins of pack.yml, since it builds the test pack.
 channels:
   - conda-forge
   - nodefaults

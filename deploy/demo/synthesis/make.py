@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from deploy.voices import effects, script
-from deploy.voices.effects import RATE, Samples, at_level, silence
-from deploy.voices.kokoro import Kokoro
-from deploy.voices.script import Line
+from deploy.demo.synthesis import effects, script
+from deploy.demo.synthesis.effects import RATE, Samples, at_level, silence
+from deploy.demo.synthesis.kokoro import Kokoro
+from deploy.demo.synthesis.script import Line
 
 SPEECH_DB, WHISPER_DB, SHOUT_DB, SOUND_DB, ROOM_DB = -24, -34, -14, -33, -66
 SOUNDS: dict[str, Callable[[np.random.Generator], Samples]] = {

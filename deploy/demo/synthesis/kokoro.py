@@ -14,7 +14,7 @@ from phonemizer.backend import EspeakBackend
 from phonemizer.backend.espeak.wrapper import EspeakWrapper
 from scipy.signal import resample_poly
 
-from deploy.voices.effects import Samples
+from deploy.demo.synthesis.effects import Samples
 
 REPOSITORY = "onnx-community/Kokoro-82M-v1.0-ONNX"
 REVISION = "1939ad2a8e416c0acfeecc08a694d14ef25f2231"

@@ -1,11 +1,11 @@
 # The daemon, with no network at all, and the Home Assistant bridge, joined by a Unix socket.
-#   TZ=Europe/Paris docker compose -f deploy/container/compose.yaml up -d
+#   TZ=Europe/Paris docker compose -f deploy/package/container/compose.yaml up -d
 name: earwitness
 
 x-common: &common
   build:
-    context: ../..
-    dockerfile: deploy/container/Containerfile
+    context: ../../..
+    dockerfile: deploy/package/container/Containerfile
   restart: unless-stopped
   init: true
   read_only: true
