@@ -28,7 +28,7 @@ std::string_view ScenarioName(const load::Options& options) {
   return options.scenario == load::Scenario::kHub ? "hub" : "backend";
 }
 
-OrderedJson ToJson(const load::Percentiles& percentiles) {
+OrderedJson AsJson(const load::Percentiles& percentiles) {
   return {{"count", percentiles.count},
           {"p50_ms", Milliseconds(percentiles.p50)},
           {"p95_ms", Milliseconds(percentiles.p95)},
@@ -36,9 +36,9 @@ OrderedJson ToJson(const load::Percentiles& percentiles) {
           {"max_ms", Milliseconds(percentiles.max)}};
 }
 
-OrderedJson ToJson(const load::Step& step) {
+OrderedJson AsJson(const load::Step& step) {
   OrderedJson latency = OrderedJson::object();
-  for (const auto& [name, percentiles] : step.latency) latency[name] = ToJson(percentiles);
+  for (const auto& [name, percentiles] : step.latency) latency[name] = AsJson(percentiles);
   OrderedJson errors = OrderedJson::object();
   for (const auto& [status, some] : step.errors) {
     errors[status] = {{"count", some.count}, {"first_message", some.first_message}};
@@ -55,8 +55,8 @@ OrderedJson ToJson(const load::Step& step) {
           {"records", step.records},
           {"latency", latency},
           {"errors", errors},
-          {"generator_lag", ToJson(step.generator_lag)},
-          {"back_pressure", ToJson(step.back_pressure)},
+          {"generator_lag", AsJson(step.generator_lag)},
+          {"back_pressure", AsJson(step.back_pressure)},
           {"generator_cpu_seconds", Seconds(step.generator_cpu)},
           {"daemon_cpu_seconds", Seconds(step.daemon_cpu)},
           {"model_cpu_share", Ratio(step.model_cpu, step.daemon_cpu)},
@@ -160,24 +160,25 @@ void PrintLoadReport(const load::Report& report, const load::Options& options) {
 
 std::string LoadReportJson(const load::Report& report, const load::Options& options) {
   OrderedJson steps = OrderedJson::array();
-  for (const load::Step& step : report.steps) steps.push_back(ToJson(step));
-  const OrderedJson all = {{"version", report.daemon.version()},
-                    {"profile", report.daemon.profile()},
-                    {"pack", report.daemon.pack()},
-                    {"workers", report.daemon.workers()},
-                    {"scenario", ScenarioName(options)},
-                    {"spaces", options.spaces},
-                    {"flat_out", options.flat_out},
-                    {"calls_per_second", options.calls_per_second},
-                    {"goal_ms", Milliseconds(options.goal)},
-                    {"seeded_records", report.seeded_records},
-                    {"seed_seconds", Seconds(report.seed_time)},
-                    {"steps", steps},
-                    {"most_streams", report.most_streams},
-                    {"acknowledged_records", report.acknowledged},
-                    {"missing_records", report.aftermath.ok() ? OrderedJson(report.missing) : OrderedJson()},
-                    {"spaces_left", report.spaces_left},
-                    {"interrupted", report.interrupted}};
+  for (const load::Step& step : report.steps) steps.push_back(AsJson(step));
+  const OrderedJson all = {
+      {"version", report.daemon.version()},
+      {"profile", report.daemon.profile()},
+      {"pack", report.daemon.pack()},
+      {"workers", report.daemon.workers()},
+      {"scenario", ScenarioName(options)},
+      {"spaces", options.spaces},
+      {"flat_out", options.flat_out},
+      {"calls_per_second", options.calls_per_second},
+      {"goal_ms", Milliseconds(options.goal)},
+      {"seeded_records", report.seeded_records},
+      {"seed_seconds", Seconds(report.seed_time)},
+      {"steps", steps},
+      {"most_streams", report.most_streams},
+      {"acknowledged_records", report.acknowledged},
+      {"missing_records", report.aftermath.ok() ? OrderedJson(report.missing) : OrderedJson()},
+      {"spaces_left", report.spaces_left},
+      {"interrupted", report.interrupted}};
   return all.dump(-1, ' ', /*ensure_ascii=*/true, OrderedJson::error_handler_t::replace);
 }
 

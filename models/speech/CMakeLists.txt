@@ -1,2 +1,1 @@
-earwitness_library(speech_models PUBLIC earwitness_model_runtime
-                   PRIVATE ZLIB::ZLIB PkgConfig::libutf8proc)
+earwitness_library(speech_models PUBLIC earwitness_model_runtime PRIVATE PkgConfig::libutf8proc)

@@ -11,6 +11,7 @@
 #include "proto/support/proto_time.h"
 #include "proto/support/record_limits.h"
 #include "proto/support/status_macros.h"
+#include "server/speakers/names.h"
 
 namespace earwitness {
 namespace {

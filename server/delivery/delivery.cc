@@ -17,7 +17,7 @@ using enum prosody::Position;
 using Measures = absl::Span<const float>;
 
 enum Label : uint8_t { kWhispering, kShouting, kFast, kSlow, kHesitant, kFirstEmotion };
-constexpr std::array<std::string_view, kFirstEmotion + delivery_heads::kEmotions> kLabels = {
+constexpr std::array<std::string_view, kFirstEmotion + delivery_heads::kEmotions> kLabelNames = {
     "whispering", "shouting", "fast", "slow", "hesitant", "angry", "happy", "sad", "anxious"};
 
 // A style is a few cues that must all hold. A cue's evidence is its log odds: 0 at its threshold,
@@ -62,7 +62,7 @@ constexpr float kEmotionClarityDb = 18;
 constexpr float kLeastEmotionChance = 0.16F;
 
 void Add(Label label, float log_odds, HeardDeliveries& heard) {
-  if (log_odds > 0) heard.push_back({kLabels[label], 1 / (1 + std::exp(-log_odds))});
+  if (log_odds > 0) heard.push_back({kLabelNames[label], 1 / (1 + std::exp(-log_odds))});
 }
 
 float Shouting(Measures m, const UsualVoice& usual) {
@@ -112,7 +112,7 @@ void AddEmotion(Measures m, const UsualVoice& usual, HeardDeliveries& heard) {
   for (const float logit : logits) odds += std::exp(logit);
   const float chance = std::exp(logits[best]) / (1 + odds);
   if (odds > 1 && chance >= kLeastEmotionChance) {
-    heard.push_back({kLabels[kFirstEmotion + best], chance});
+    heard.push_back({kLabelNames[kFirstEmotion + best], chance});
   }
 }
 
@@ -139,7 +139,7 @@ HeardDeliveries LabelDelivery(uint32_t version, Measures measures, const UsualVo
   return heard;
 }
 
-absl::Span<const std::string_view> DeliveryLabels() { return kLabels; }
+absl::Span<const std::string_view> DeliveryLabels() { return kLabelNames; }
 
 absl::Span<const std::string_view> EmotionLabels() {
   return DeliveryLabels().subspan(kFirstEmotion);

@@ -27,10 +27,4 @@ absl::StatusOr<Row> RequireRecord(const RecordReader& reader, std::string_view i
   return absl::NotFoundError(absl::StrCat("there is no record '", id.substr(0, 32), "'"));
 }
 
-absl::StatusOr<VoiceId> RequireSpeaker(const SpaceIndex& index, std::string_view speaker) {
-  if (const VoiceId voice = FindSpeaker(index, speaker)) return voice;
-  return absl::NotFoundError(absl::StrCat("there is no speaker '", speaker.substr(0, kMaxNameBytes),
-                                          "'; `earwitness speakers` lists them"));
-}
-
 }  // namespace earwitness

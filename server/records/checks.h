@@ -15,7 +15,6 @@ absl::Status CheckRecord(const v1::Record& record);
 
 // NOT_FOUND for what the space does not hold, or the reader may not see.
 absl::StatusOr<Row> RequireRecord(const RecordReader& reader, std::string_view id);
-absl::StatusOr<VoiceId> RequireSpeaker(const SpaceIndex& index, std::string_view speaker);
 
 }  // namespace earwitness
 

@@ -5,6 +5,7 @@
 #include "proto/support/status_macros.h"
 #include "server/records/checks.h"
 #include "server/spaces/spaces.h"
+#include "server/speakers/names.h"
 #include "server/speakers/people.h"
 
 namespace earwitness {

@@ -9,6 +9,7 @@
 #include "server/recall/recall.h"
 #include "server/records/checks.h"
 #include "server/spaces/spaces.h"
+#include "server/speakers/names.h"
 
 namespace earwitness {
 namespace {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "proto/support/record_limits.h"
 #include "proto/support/status_macros.h"
 #include "utf8proc.h"
@@ -43,6 +44,12 @@ VoiceId FindSpeaker(const SpaceIndex& index, std::string_view speaker) {
     if (matches(voice.name()) || std::ranges::any_of(voice.aliases(), matches)) return id;
   }
   return 0;
+}
+
+absl::StatusOr<VoiceId> RequireSpeaker(const SpaceIndex& index, std::string_view speaker) {
+  if (const VoiceId voice = FindSpeaker(index, speaker)) return voice;
+  return absl::NotFoundError(absl::StrCat("there is no speaker '", speaker.substr(0, kMaxNameBytes),
+                                          "'; `earwitness speakers` lists them"));
 }
 
 }  // namespace earwitness

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "storage/index/space_index.h"
 
 namespace earwitness {
@@ -20,6 +20,8 @@ absl::Status CheckName(std::string_view name);
 
 // The voice with this id, name or alias, in any case; 0 if there is none.
 VoiceId FindSpeaker(const SpaceIndex& index, std::string_view speaker);
+// The same, but NOT_FOUND if there is none.
+absl::StatusOr<VoiceId> RequireSpeaker(const SpaceIndex& index, std::string_view speaker);
 
 }  // namespace earwitness
 

@@ -23,7 +23,7 @@ std::string Quoted(std::string_view text) {
   return absl::StrCat("\"", absl::Utf8SafeCEscape(text), "\"");
 }
 
-absl::StatusOr<stored::Voice> RequireSpeaker(const SpaceIndex& index, std::string_view speaker) {
+absl::StatusOr<stored::Voice> RequireVoice(const SpaceIndex& index, std::string_view speaker) {
   RETURN_IF_ERROR(CheckName(speaker));
   const stored::Voice* voice = index.FindVoice(FindSpeaker(index, speaker));
   if (voice != nullptr) return *voice;
@@ -33,7 +33,7 @@ absl::StatusOr<stored::Voice> RequireSpeaker(const SpaceIndex& index, std::strin
 
 absl::StatusOr<v1::Speaker> ReadSpeaker(Space& space, VoiceId id, std::string_view model_id) {
   ASSIGN_OR_RETURN(const SpaceView view, space.Read());
-  ASSIGN_OR_RETURN(const stored::Voice voice, RequireSpeaker(*view, FormatId(id)));
+  ASSIGN_OR_RETURN(const stored::Voice voice, RequireVoice(*view, FormatId(id)));
   return RenderSpeaker(*view, voice, model_id);
 }
 
@@ -140,7 +140,7 @@ absl::StatusOr<VoiceId> FindOrAddHeir(Store& store, const SpaceView& view, std::
   stored::Voice& voice = *change.add_put_voices();
   if (const VoiceId former = ParseId(speaker); former != 0) {
     ASSIGN_OR_RETURN(const bool removed, view.IsForgotten(former));
-    if (!removed) return RequireSpeaker(*view, speaker).status();
+    if (!removed) return RequireVoice(*view, speaker).status();
     voice.set_id(store.NewId());
   } else {
     ASSIGN_OR_RETURN(voice, NamedVoice(*view, store.NewId(), speaker));
@@ -221,7 +221,7 @@ absl::StatusOr<v1::UpdateSpeakerResponse> UpdateSpeaker(Store& store,
   ASSIGN_OR_RETURN(const std::shared_ptr<Space> space, store.Find(request.space()));
   VoiceId id = 0;
   const auto make = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
-    ASSIGN_OR_RETURN(const stored::Voice old, RequireSpeaker(*view, request.speaker().id()));
+    ASSIGN_OR_RETURN(const stored::Voice old, RequireVoice(*view, request.speaker().id()));
     id = old.id();
     stored::Change change;
     stored::Voice& voice = *change.add_put_voices() = old;
@@ -246,8 +246,8 @@ absl::StatusOr<v1::MergeSpeakersResponse> MergeSpeakers(Store& store,
   v1::MergeSpeakersResponse response;
   VoiceId id = 0;
   const auto make = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
-    ASSIGN_OR_RETURN(const stored::Voice source, RequireSpeaker(*view, request.source()));
-    ASSIGN_OR_RETURN(stored::Voice target, RequireSpeaker(*view, request.target()));
+    ASSIGN_OR_RETURN(const stored::Voice source, RequireVoice(*view, request.source()));
+    ASSIGN_OR_RETURN(stored::Voice target, RequireVoice(*view, request.target()));
     id = target.id();
     if (source.id() == id) {
       return absl::InvalidArgumentError("source and target are the same speaker; give two");
@@ -306,7 +306,7 @@ absl::StatusOr<v1::ReassignRecordsResponse> ReassignRecords(
 absl::Status DeleteSpeaker(Store& store, const v1::DeleteSpeakerRequest& request) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Space> space, store.Find(request.space()));
   const auto make = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
-    ASSIGN_OR_RETURN(const stored::Voice voice, RequireSpeaker(*view, request.speaker()));
+    ASSIGN_OR_RETURN(const stored::Voice voice, RequireVoice(*view, request.speaker()));
     stored::Change change;
     RETURN_IF_ERROR(RetireVoice(view, voice.id(), 0, change));
     return change;
