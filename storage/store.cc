@@ -42,9 +42,10 @@ std::string Shown(std::string_view text) { return absl::CHexEscape(text.substr(0
 }  // namespace
 
 absl::Status CheckSpaceName(std::string_view name) {
-  if (!name.empty() && IsPlain(name, "._-/@")) return absl::OkStatus();
+  constexpr std::string_view kMarks = "._-/@|+:=~'!#$%&";
+  if (!name.empty() && IsPlain(name, kMarks)) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat("space is '", Shown(name), "'; a name has 1 to ",
-                                                 kLongestName, " letters, digits and ._-/@"));
+                                                 kLongestName, " letters, digits and ", kMarks));
 }
 
 absl::Status CheckTimeZone(std::string_view time_zone) {

@@ -20,6 +20,11 @@ constexpr std::pair<std::string_view, Need> kRules[] = {
     {"UpdateRecord", Need::kWrite},  // And more, by its mask.
     {"GetRecordAudio", Need::kReadDelivery},
     {"Forget", Need::kAdmin},
+    {"Watch", Need::kRead},
+    {"CountRecords", Need::kRead},
+    {"GetContext", Need::kRead},
+    {"ListDevices", Need::kRead},
+    {"PauseListening", Need::kWrite},
 
     {"EnrollSpeaker", Need::kAdmin},
     {"ListSpeakers", Need::kRead},

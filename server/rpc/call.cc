@@ -66,7 +66,7 @@ absl::Status Admit(Core& core, const Caller& caller, std::string_view method,
   if (core.stopping) return absl::UnavailableError("the daemon is stopping");
   if (!space.empty()) RETURN_IF_ERROR(CheckSpaceName(space));
   // A call with no space counts against its token, under a key that no space can have.
-  return core.rate_limiter.Admit(space.empty() ? absl::StrCat("#", caller.token_id()) : space,
+  return core.rate_limiter.Admit(space.empty() ? absl::StrCat("*", caller.token_id()) : space,
                                  SystemClocks().Steady());
 }
 

@@ -91,6 +91,7 @@ SpaceIndex::Entry SpaceIndex::MakeEntry(const stored::Record& record) {
       .duration = absl::Microseconds(record.duration_us()),
       .session = Intern(record.session()),
       .device = Intern(record.device()),
+      .annotation = Intern(record.annotation().SerializeAsString()),
       .role = record.role(),
       .prosody_version = static_cast<uint16_t>(record.prosody().version()),
       .has_speech = record.has_speech(),
@@ -124,6 +125,8 @@ void SpaceIndex::Tally(const stored::Record& record, const Entry& entry, int sig
   touched_.emplace_back(entry.session, entry.voice);
   for (const SoundTag& sound : entry.sounds) Count(sound_labels_, sound.label, sign);
   for (const Symbol label : entry.supplied_delivery) Count(delivery_labels_, label, sign);
+  if (sign < 0) private_records_.erase(entry.id);
+  if (sign > 0 && record.annotation().is_private()) private_records_.insert(entry.id);
 
   const std::string& data = record.voice_embedding().data();
   if (!entry.shapes_voice || entry.voice == 0 || data.empty()) return;

@@ -13,6 +13,7 @@
 
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
 #include "earwitness/stored/stored.pb.h"
@@ -62,6 +63,8 @@ class SpaceIndex {
   absl::Time end_time(Row row) const { return capture_time(row) + duration(row); }
   Symbol session(Row row) const { return entries_[row].session; }
   Symbol device(Row row) const { return entries_[row].device; }
+  // Its name is the bytes of the record's `stored::Annotation`, so 0 for none.
+  Symbol annotation(Row row) const { return entries_[row].annotation; }
   int64_t receive_stamp(Row row) const { return entries_[row].receive_stamp; }
   // One bit for each kind of evidence that is not kept.
   uint8_t not_kept(Row row) const { return entries_[row].not_kept; }
@@ -104,6 +107,8 @@ class SpaceIndex {
   // Each sound label and each supplied delivery label in use, with how many records carry it.
   const absl::flat_hash_map<Symbol, int>& sound_labels() const { return sound_labels_; }
   const absl::flat_hash_map<Symbol, int>& delivery_labels() const { return delivery_labels_; }
+  // The records whose annotation makes them private.
+  const absl::flat_hash_set<RecordId>& private_records() const { return private_records_; }
 
   const absl::btree_map<VoiceId, stored::Voice>& voices() const { return voices_; }
   // Null for a voice that the space does not hold.
@@ -148,6 +153,7 @@ class SpaceIndex {
     absl::Duration duration;
     Symbol session = 0;
     Symbol device = 0;
+    Symbol annotation = 0;
     stored::Role role = stored::ROLE_UNSPECIFIED;
     uint16_t prosody_version = 0;
     uint8_t not_kept = 0;
@@ -192,6 +198,7 @@ class SpaceIndex {
   absl::flat_hash_map<std::string_view, Symbol> symbols_;
   absl::flat_hash_map<Symbol, int> sound_labels_;
   absl::flat_hash_map<Symbol, int> delivery_labels_;
+  absl::flat_hash_set<RecordId> private_records_;
   absl::btree_map<VoiceId, stored::Voice> voices_;
   absl::flat_hash_map<std::pair<VoiceId, std::string>, HeardVoice> heard_;
   absl::btree_map<uint64_t, stored::TaughtSound> sounds_;
