@@ -12,6 +12,7 @@ constexpr std::pair<std::string_view, Need> kRules[] = {
     {"AddTurns", Need::kWrite},
     {"ClassifyTurn", Need::kRead},
     {"Ask", Need::kRead},
+    {"Digest", Need::kRead},
     {"Search", Need::kRead},
     {"ListSessions", Need::kRead},
     {"GetSession", Need::kRead},
