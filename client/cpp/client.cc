@@ -88,7 +88,7 @@ struct Endpoint {
     absl::Status converted(static_cast<absl::StatusCode>(status.error_code()), message);
     if (!status.error_details().empty()) {
       converted.SetPayload("type.googleapis.com/google.rpc.Status",
-                           absl::Cord(status.error_details()));
+                           absl::Cord(std::string_view(status.error_details())));
     }
     return converted;
   }
