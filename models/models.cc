@@ -31,8 +31,8 @@ absl::StatusOr<std::unique_ptr<Models>> Models::Load(const std::filesystem::path
 
 absl::Status Models::LoadAudioModels(const Pack& pack) {
   using enum ModelRole;
-  for (const ModelRole role :
-       {kVoiceDetector, kRecognizer, kSpeakerChange, kVoiceEncoder, kSoundTagger}) {
+  for (const ModelRole role : {kVoiceDetector, kRecognizer, kSpeakerChange, kVoiceEncoder,
+                               kSoundTagger, kSoundSeparator}) {
     RETURN_IF_ERROR(pack.Verify(role));
   }
   ASSIGN_OR_RETURN(voice_detector_, VoiceDetector::Load(pack));
@@ -40,6 +40,7 @@ absl::Status Models::LoadAudioModels(const Pack& pack) {
   ASSIGN_OR_RETURN(speaker_change_, SpeakerChange::Load(pack));
   ASSIGN_OR_RETURN(voice_encoder_, VoiceEncoder::Load(pack));
   ASSIGN_OR_RETURN(sound_tagger_, SoundTagger::Load(pack));
+  ASSIGN_OR_RETURN(sound_separator_, SoundSeparator::Load(pack));
   return absl::OkStatus();
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "models/sound/sound_separator.h"
 #include "models/sound/sound_tagger.h"
 #include "models/speech/recognizer.h"
 #include "models/speech/voice_detector.h"
@@ -26,8 +27,8 @@ class Models {
     bool second_opinion = false;
   };
 
-  // Loads the pack in `dir`. A missing or damaged pack gives FAILED_PRECONDITION, with the file's
-  // name and the command that mends it.
+  // Loads the pack in `dir`. A missing, damaged or outdated pack gives FAILED_PRECONDITION, with
+  // the file's name and the command that mends it.
   static absl::StatusOr<std::unique_ptr<Models>> Load(const std::filesystem::path& dir,
                                                       const Options& options);
 
@@ -43,6 +44,7 @@ class Models {
   const SpeakerChange& speaker_change() const { return *speaker_change_; }
   const VoiceEncoder& voice_encoder() const { return *voice_encoder_; }
   const SoundTagger& sound_tagger() const { return *sound_tagger_; }
+  const SoundSeparator& sound_separator() const { return *sound_separator_; }
   const TextEncoder& text_encoder() const { return *text_encoder_; }
   const Reranker& reranker() const { return *reranker_; }
   const Reader& reader() const { return *reader_; }
@@ -61,6 +63,7 @@ class Models {
   std::unique_ptr<SpeakerChange> speaker_change_;
   std::unique_ptr<VoiceEncoder> voice_encoder_;
   std::unique_ptr<SoundTagger> sound_tagger_;
+  std::unique_ptr<SoundSeparator> sound_separator_;
   std::unique_ptr<TextEncoder> text_encoder_;
   std::unique_ptr<Reranker> reranker_;
   std::unique_ptr<Reader> reader_;

@@ -11,7 +11,7 @@ run_pack_builder() {
     flock "$cache/packs.lock" "$prefix/bin/python" -m models.pack "$@"
 }
 
-# Builds the user's pack and points $cache/models at it. Takes --pack and --second-opinion.
+# Builds the user's pack and points $cache/models at it. Takes the builder's options.
 build_user_pack() { run_pack_builder pack user "$@"; }
 
 # Builds the test pack and points build/test-models at it.

@@ -1,14 +1,17 @@
 """The command behind `deploy/run build` and `deploy/run test-models`."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
 from models.pack import packs
-from models.pack.sources import CACHE, BuildError, say
+from models.pack.sources import CACHE, BuildError, offer, say
 from models.pack.store import Store, point, read_manifest
 
 CHOSEN = CACHE / "models"
+# Where the user typed the command: deploy/run moves to the top of the checkout.
+CALLED_FROM = Path(os.environ.get("EARWITNESS_CALLED_FROM", "."))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -26,6 +29,12 @@ def parse_arguments() -> argparse.Namespace:
     )
     for command, default in (user, None), (test, "int8"):
         command.add_argument(
+            "--sources",
+            type=Path,
+            metavar="FOLDER",
+            help="your own copies of any files that would be downloaded, known by their checksums",
+        )
+        command.add_argument(
             "--second-opinion",
             choices=list(packs.SECOND_OPINIONS),
             nargs="?",
@@ -39,6 +48,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
+    if arguments.sources:
+        offer(CALLED_FROM / arguments.sources.expanduser())
     store = Store(CACHE)
     if arguments.command == "test":
         point(arguments.link, packs.pack_for_tests(store, arguments.second_opinion))

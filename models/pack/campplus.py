@@ -1,6 +1,5 @@
 """Voices: 3D-Speaker's CAM++."""
 
-import contextlib
 from pathlib import Path
 
 import onnx
@@ -38,12 +37,15 @@ def cheapest(published: onnx.ModelProto) -> onnx.ModelProto:
     exact = with_front_end(published)
     calibration = [clips.clip(name, 0, 4) for name in clips.NAMES]
     unseen = [clips.clip("two_cities", 20, 3.3), clips.clip("endgame_nagg_nell", 12, 4.5)]
-    with contextlib.suppress(LookupError, ValueError):
+    try:
         cheap = campplus_int8.network(published, calibration)
         run_exact, run_cheap = Session(exact), Session(cheap)
         if all(cosine(run_exact(x)[0], run_cheap(x)[0]) > MIN_COSINE for x in unseen):
             return cheap
-    say("CAM++ does not hold up in int8 here, so it stays in float, at twice the CPU")
+        reason = "its voiceprints differ"
+    except Exception as error:  # ONNX Runtime's errors have no narrower class in common.
+        reason = f"{type(error).__name__}: {error}"
+    say(f"CAM++ does not hold up in int8 here ({reason}), so it stays in float, at twice the CPU")
     return exact
 
 

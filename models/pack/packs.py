@@ -8,6 +8,7 @@ from models.pack import (
     moonshine,
     pyannote,
     resemblyzer,
+    separator,
     silero,
     spectral,
     text,
@@ -15,13 +16,14 @@ from models.pack import (
     whisper_low_bit,
     yamnet,
 )
-from models.pack.sources import RefusedError, say
+from models.pack.sources import BuildError, RefusedError, UnusableError, say
 from models.pack.store import Recipe, Store
 
 SHARED: dict[str, Recipe] = {
     "voice_detector": silero.build,
     "recognizer": moonshine.build,
     "speaker_change": pyannote.build,
+    "sound_separator": separator.build,
     "text_encoder": text.build_encoder,
     "reranker": text.build_reranker,
     "reader": text.build_reader,
@@ -40,17 +42,34 @@ SECOND_OPINIONS: dict[str, dict[str, Recipe]] = {
 BASIC_NOTICE = (
     "The basic model pack tells voices apart less well than the standard one, and knows only the "
     "sounds that you teach it. To get the standard pack, run `deploy/run build --pack standard` "
-    "on a network that can download its speaker and sound models from Hugging Face."
+    "on a network that can download its speaker and sound models from Hugging Face, or add "
+    "`--sources FOLDER` with copies of them."
 )
 
 
-def user_pack(store: Store, name: str | None, second_opinion: str) -> Path:
-    """Builds the pack named. With no name: `standard`, or `basic` if the hub refuses that."""
-    if name is None:
+def _build_standard_parts(store: Store) -> None:
+    for role, recipe in STANDARD.items():
         try:
-            return user_pack(store, "standard", second_opinion)
-        except RefusedError as refusal:
-            say(f"Building the basic pack, since {refusal}")
+            store.part(role, recipe)
+        except (BuildError, OSError):
+            raise
+        except Exception as error:
+            raise UnusableError(
+                f"the standard pack's {role} could not be converted ({error!r}); "
+                "`deploy/run build --pack basic` does without it"
+            ) from error
+
+
+def user_pack(store: Store, name: str | None, second_opinion: str) -> Path:
+    """Builds the pack named. With no name: `standard`, or `basic` if that cannot be had."""
+    if name != "basic":
+        try:
+            _build_standard_parts(store)
+            name = "standard"
+        except (RefusedError, UnusableError) as failure:
+            if name:
+                raise
+            say(f"Building the basic pack, since {failure}")
             name = "basic"
     own, notice = (STANDARD, "") if name == "standard" else (BASIC, BASIC_NOTICE)
     header = {"name": name, "notice": notice, "second_opinion": second_opinion}

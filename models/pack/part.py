@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from models.pack.sources import BuildError
+from models.pack.sources import UnusableError
 
 LICENCES = Path(__file__).parent / "licences"
 
@@ -29,4 +29,4 @@ def copy_licence(name: str, folder: Path) -> None:
 def expect(condition: object, behaviour: str) -> None:
     """Stops the build unless a model that was just made behaves as it should."""
     if not condition:
-        raise BuildError(f"a model failed its check ({behaviour}); the pack was left as it was")
+        raise UnusableError(f"a model failed its check ({behaviour}); the pack was left as it was")

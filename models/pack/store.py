@@ -1,7 +1,7 @@
 """The cache of built models and packs.
 
-A folder's name holds a hash of the code that made it, so finished work is never redone, checkouts
-of different versions can coexist, and a pack in use is never edited.
+A folder's name holds a hash of the code and the weights that made it, so finished work is never
+redone, checkouts of different versions can coexist, and a pack in use is never edited.
 """
 
 import ast
@@ -19,24 +19,32 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from models.pack import sources
 from models.pack.part import Part
-from models.pack.sources import say
 
 Recipe = Callable[[Path], Part]
 Manifest = dict[str, Any]
 
 FORMAT = 1
 KEEP_UNUSED_SECONDS = 30 * 24 * 3600
+OWN_WEIGHTS = Path(__file__).resolve().parents[1] / "weights"
 
 
 def _code_of(module: str, found: dict[str, str]) -> dict[str, str]:
-    """The syntax of a module of this package, and of those that it imports."""
-    if module not in found:
+    """The syntax of a module of this package, and of those that it imports.
+
+    With each come the checksums of the files in models/weights that its constants name.
+    """
+    # How a file is fetched changes no model: its checksum is in the recipe.
+    if module not in found and module != sources.__name__:
         tree = ast.parse(Path(str(sys.modules[module].__file__)).read_text())
         for node in ast.walk(tree):
             if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
                 node.value.value = None  # A docstring changes no model.
         found[module] = ast.dump(tree)
+        for value in vars(sys.modules[module]).values():
+            if isinstance(value, Path) and OWN_WEIGHTS in value.resolve().parents:
+                found[value.name] = sources.sha256_of(value)
         for node in tree.body:
             if isinstance(node, ast.ImportFrom) and node.module == __package__:
                 for alias in node.names:
@@ -112,7 +120,7 @@ class Store:
         folder = self._part_folder(recipe)
         model = read_manifest(folder / "part.json")
         if model is None or not _holds(folder, model):
-            say(f"Building the {role.replace('_', ' ')}")
+            sources.say(f"Building the {role.replace('_', ' ')}")
             with _replacing(folder) as fresh:
                 model = dataclasses.asdict(recipe(fresh))
                 model["files"] = {path.name: _describe(path) for path in sorted(fresh.iterdir())}

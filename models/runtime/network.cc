@@ -130,6 +130,7 @@ Network::~Network() {
 absl::StatusOr<std::unique_ptr<Network>> Network::Load(const Pack& pack, ModelRole role,
                                                        std::string_view file) {
   using enum ModelRole;
+  RETURN_IF_ERROR(pack.Require(role, file));
   std::unique_ptr<Network> network(new Network(role));
   Session& session = *network->session_;
   session.path = pack.Path(role, file);

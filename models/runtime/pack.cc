@@ -87,15 +87,20 @@ absl::Status Pack::Verify(ModelRole role) const {
 absl::StatusOr<const Pack::Model*> Pack::Find(ModelRole role) const {
   const auto found = models_.find(ModelRoleName(role));
   if (found != models_.end()) return &found->second;
-  return Damaged(dir_ / kManifest, absl::StrCat("lists no ", ModelRoleName(role)));
+  return Outdated(ModelRoleName(role));
 }
 
 absl::StatusOr<double> Pack::Setting(ModelRole role, std::string_view name) const {
   ASSIGN_OR_RETURN(const Model* model, Find(role));
   const auto found = model->settings.find(name);
   if (found != model->settings.end()) return found->second;
-  return Damaged(dir_ / kManifest,
-                 absl::StrCat("lacks the setting ", name, " of ", ModelRoleName(role)));
+  return Outdated(absl::StrCat("setting ", name, " of ", ModelRoleName(role)));
+}
+
+absl::Status Pack::Require(ModelRole role, std::string_view file) const {
+  ASSIGN_OR_RETURN(const Model* model, Find(role));
+  if (model->files.contains(std::string(file))) return absl::OkStatus();
+  return Outdated(absl::StrCat(ModelRoleName(role), "/", file));
 }
 
 std::filesystem::path Pack::Path(ModelRole role, std::string_view file) const {
@@ -103,6 +108,7 @@ std::filesystem::path Pack::Path(ModelRole role, std::string_view file) const {
 }
 
 absl::StatusOr<std::vector<std::string>> Pack::Lines(ModelRole role, std::string_view file) const {
+  RETURN_IF_ERROR(Require(role, file));
   std::ifstream stream(Path(role, file));
   if (!stream) return Damaged(Path(role, file), "is missing or unreadable");
   std::vector<std::string> lines;
@@ -115,6 +121,12 @@ absl::Status Pack::Damaged(const std::filesystem::path& file, std::string_view p
       for_tests_ ? "run `deploy/run test-models` to build the test pack"
                  : "run `deploy/run build` to build the model pack, or reinstall the package";
   return absl::FailedPreconditionError(absl::StrCat(file.string(), " ", problem, "; ", remedy));
+}
+
+absl::Status Pack::Outdated(std::string_view what) const {
+  return Damaged(dir_ / kManifest,
+                 absl::StrCat("lists no ", what,
+                              ": the pack is too old for this version of Earwitness, or too new"));
 }
 
 }  // namespace earwitness

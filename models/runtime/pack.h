@@ -41,6 +41,9 @@ class Pack {
 
   absl::StatusOr<const Model*> Find(ModelRole role) const;
   absl::StatusOr<double> Setting(ModelRole role, std::string_view name) const;
+  // Fails unless pack.json gives the role this file. A model that changes its inputs or outputs
+  // takes a new file name, so that a pack of another version is told from a damaged one.
+  absl::Status Require(ModelRole role, std::string_view file) const;
   std::filesystem::path Path(ModelRole role, std::string_view file) const;
   absl::StatusOr<std::vector<std::string>> Lines(ModelRole role, std::string_view file) const;
 
@@ -49,6 +52,9 @@ class Pack {
 
  private:
   Pack() = default;
+
+  // The error for a sound pack that lacks `what` this version needs.
+  absl::Status Outdated(std::string_view what) const;
 
   std::filesystem::path dir_;
   bool for_tests_ = false;

@@ -7,9 +7,9 @@
 namespace earwitness {
 namespace {
 
-constexpr std::array<std::string_view, 9> kRoleNames = {
-    "voice_detector", "recognizer",   "second_recognizer", "speaker_change", "voice_encoder",
-    "sound_tagger",   "text_encoder", "reranker",          "reader"};
+constexpr std::array<std::string_view, 10> kRoleNames = {
+    "voice_detector", "recognizer",      "second_recognizer", "speaker_change", "voice_encoder",
+    "sound_tagger",   "sound_separator", "text_encoder",      "reranker",       "reader"};
 static_assert(kRoleNames.size() == static_cast<size_t>(ModelRole::kReader) + 1);
 
 struct Counter {

@@ -16,6 +16,7 @@ enum class ModelRole {
   kSpeakerChange,
   kVoiceEncoder,
   kSoundTagger,
+  kSoundSeparator,
   kTextEncoder,
   kReranker,
   kReader,

@@ -1,16 +1,34 @@
 #ifndef EARWITNESS_MODELS_SOUND_SOUND_SEPARATOR_H_
 #define EARWITNESS_MODELS_SOUND_SOUND_SEPARATOR_H_
 
+#include <memory>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "absl/types/span.h"
 
 namespace earwitness {
 
-// Returns finite 16 kHz `samples` with the speech turned down, since speech masks the tagger. A
-// network of 70,000 weights, built into the program, judges each band of each 16 ms. The result
-// does not depend on gain. Thread-safe.
-std::vector<float> RemoveSpeech(absl::Span<const float> samples);
+class Network;
+class Pack;
+
+// Takes speech out of audio, since speech masks the tagger. Its network judges each band of each
+// 16 ms.
+class SoundSeparator {
+ public:
+  static absl::StatusOr<std::unique_ptr<SoundSeparator>> Load(const Pack& pack);
+  ~SoundSeparator();
+
+  // Returns `samples` with the speech turned down. The result does not depend on gain.
+  absl::StatusOr<std::vector<float>> RemoveSpeech(absl::Span<const float> samples) const;
+
+ private:
+  SoundSeparator() = default;
+
+  std::unique_ptr<Network> network_;
+  // The root of a Hann window, applied on the way in and again on the way out.
+  std::vector<float> window_;
+};
 
 }  // namespace earwitness
 

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "models/prosody/prosody.h"
-#include "models/sound/sound_separator.h"
 #include "proto/support/status_macros.h"
 
 namespace earwitness {
@@ -83,6 +82,7 @@ std::vector<SoundView> FramesBehindSpeech::Views() const {
 }
 
 absl::StatusOr<FramesBehindSpeech> ListenBehindSpeech(const SoundTagger& tagger,
+                                                      const SoundSeparator& separator,
                                                       const SpeechScene& scene) {
   FramesBehindSpeech frames;
   const float speech_db =
@@ -95,7 +95,7 @@ absl::StatusOr<FramesBehindSpeech> ListenBehindSpeech(const SoundTagger& tagger,
       ASSIGN_OR_RETURN(frames.pauses.emplace_back(), TagWindow(tagger, window, gain_db));
     }
   }
-  const std::vector<float> rest = RemoveSpeech(scene.samples);
+  ASSIGN_OR_RETURN(const std::vector<float> rest, separator.RemoveSpeech(scene.samples));
   const std::vector<Samples> windows = LoudWindows(
       rest, SoundTagger::kWindowSamples, speech_db + kSeparatedFloorDb, kMostSpeechWindows);
   if (windows.empty() || IsWhispered(scene)) return frames;

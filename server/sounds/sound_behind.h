@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "models/sound/sound_separator.h"
 #include "models/sound/sound_tagger.h"
 #include "server/sounds/sound_frames.h"
 #include "server/sounds/sound_labels.h"
@@ -38,6 +39,7 @@ struct FramesBehindSpeech {
 
 // Runs the tagger on a bounded number of windows, however long the scene is.
 absl::StatusOr<FramesBehindSpeech> ListenBehindSpeech(const SoundTagger& tagger,
+                                                      const SoundSeparator& separator,
                                                       const SpeechScene& scene);
 
 }  // namespace earwitness

@@ -36,7 +36,8 @@ constexpr int kMostSkipped = 7;
 
 class SoundListener::Impl {
  public:
-  Impl(const SoundTagger& tagger, float threshold) : tagger_(tagger), labeler_(tagger, threshold) {}
+  Impl(const SoundTagger& tagger, const SoundSeparator& separator, float threshold)
+      : tagger_(tagger), separator_(separator), labeler_(tagger, threshold) {}
 
   SoundBuffer& buffer() { return buffer_; }
   std::vector<SoundEvent> TakeEvents() { return std::exchange(closed_, {}); }
@@ -87,7 +88,8 @@ class SoundListener::Impl {
     heard_ = claimed_ = std::max(heard_, until);
     const SpeechScene scene = {samples, static_cast<size_t>(begin - from),
                                static_cast<size_t>(speech_end_ - from), chances};
-    ASSIGN_OR_RETURN(const FramesBehindSpeech frames, ListenBehindSpeech(tagger_, scene));
+    ASSIGN_OR_RETURN(const FramesBehindSpeech frames,
+                     ListenBehindSpeech(tagger_, separator_, scene));
     return labeler_.Label(frames.Views(), taught);
   }
 
@@ -124,6 +126,7 @@ class SoundListener::Impl {
   }
 
   const SoundTagger& tagger_;
+  const SoundSeparator& separator_;
   const SoundLabeler labeler_;
   SoundBuffer buffer_;
   // Everything before `heard_` has been heard, and everything before `claimed_` is closed to
@@ -143,8 +146,9 @@ class SoundListener::Impl {
   int skipped_ = 0;
 };
 
-SoundListener::SoundListener(const SoundTagger& tagger, float threshold)
-    : impl_(std::make_unique<Impl>(tagger, threshold)) {}
+SoundListener::SoundListener(const SoundTagger& tagger, const SoundSeparator& separator,
+                             float threshold)
+    : impl_(std::make_unique<Impl>(tagger, separator, threshold)) {}
 
 SoundListener::~SoundListener() = default;
 

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "earwitness/stored/stored.pb.h"
+#include "models/sound/sound_separator.h"
 #include "models/sound/sound_tagger.h"
 #include "server/sounds/sound_labels.h"
 #include "server/sounds/sound_taught.h"
@@ -29,11 +30,12 @@ struct SoundEvent {
 // Not thread-safe. `Push` only copies; the `Hear` calls run the model, though not in a quiet room.
 class SoundListener {
  public:
-  // The score that a label needs. See docs/accuracy.md for what it finds and what it invents.
+  // The score that a label needs. See docs/results.md for what it finds and what it invents.
   static constexpr float kDefaultThreshold = 0.5F;
 
-  // `tagger` must outlive the listener. With a `threshold` of 0, the best three labels are given.
-  explicit SoundListener(const SoundTagger& tagger, float threshold = kDefaultThreshold);
+  // The models must outlive the listener. With a `threshold` of 0, the best three labels are given.
+  SoundListener(const SoundTagger& tagger, const SoundSeparator& separator,
+                float threshold = kDefaultThreshold);
   ~SoundListener();
 
   // Takes the samples that start at `position`, which never goes back. A gap of any length costs

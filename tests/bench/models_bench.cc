@@ -71,6 +71,8 @@ void AddAll(const Models& models, absl::Span<const float> speech) {
   Add("speaker_change", [&models, speech] { return models.speaker_change().Detect(speech); });
   Add("voice_encoder", [&models, speech] { return models.voice_encoder().Embed(speech); });
   Add("sound_tagger", [&models, speech] { return models.sound_tagger().Tag(speech); });
+  Add("sound_separator",
+      [&models, speech] { return models.sound_separator().RemoveSpeech(speech); });
   Add("text_encoder", [&models] { return models.text_encoder().Embed(kPassage); });
   Add("reranker", [&models] { return models.reranker().Score(kQuestion, kPassage); });
   Add("reader", [&models] { return models.reader().Read(kQuestion, kPassage, 1); });

@@ -109,6 +109,7 @@ TEST(AudioModels, TakeTheShortestAudioThatTheyPromiseTo) {
     EXPECT_OK(models.second_recognizer()->Transcribe(samples, {}));
     EXPECT_OK(models.speaker_change().Detect(samples));
     EXPECT_EQ(models.sound_tagger().Tag(samples).value().size(), 1);
+    EXPECT_EQ(models.sound_separator().RemoveSpeech(samples).value(), samples);
     EXPECT_THAT(models.voice_encoder().Embed(samples), FailsWith(kInvalid, "at least 4000"));
   }
   ASSERT_OK_AND_ASSIGN(const auto silence,
@@ -124,6 +125,7 @@ TEST(AudioModels, RefuseNanAndOverlongAudio) {
   EXPECT_THAT(models.speaker_change().Detect(samples), FailsWith(kInvalid, "NaN"));
   EXPECT_THAT(models.voice_encoder().Embed(samples), FailsWith(kInvalid, "NaN"));
   EXPECT_THAT(models.sound_tagger().Tag(samples), FailsWith(kInvalid, "NaN"));
+  EXPECT_THAT(models.sound_separator().RemoveSpeech(samples), FailsWith(kInvalid, "NaN"));
   EXPECT_THAT(models.recognizer().Transcribe(std::vector<float>(Recognizer::kMaxSamples + 1), {}),
               FailsWith(kInvalid, "cut it"));
 }

@@ -83,9 +83,20 @@ TEST_F(DamagedPack, NamesAnotherFormat) {
   EXPECT_THAT(Load(), Names("pack.json has format 9", "`deploy/run build`"));
 }
 
-TEST_F(DamagedPack, NamesAMissingRole) {
-  Edit("pack.json", R"("recognizer")", R"("other")");
-  EXPECT_THAT(Load(), Names("pack.json lists no recognizer", "`deploy/run build`"));
+TEST_F(DamagedPack, IsTooOldWithoutARole) {
+  Edit("pack.json", R"("sound_separator")", R"("other")");
+  EXPECT_THAT(Load(), Names("lists no sound_separator: the pack is too old", "`deploy/run build`"));
+}
+
+// The reranker is opened by its first run, which is too late to find this out.
+TEST_F(DamagedPack, IsTooOldWhenARoleHasOtherFiles) {
+  std::string manifest = ReadFile(dir_ / "pack.json");
+  const std::string_view name = "network.onnx";
+  manifest.replace(manifest.find(name, manifest.find(R"("reranker": )")), name.size(), "old.onnx");
+  Replace("pack.json", manifest);
+  fs::rename(dir_ / "reranker/network.onnx", dir_ / "reranker/old.onnx");
+  EXPECT_THAT(Load(),
+              Names("lists no reranker/network.onnx: the pack is too old", "`deploy/run build`"));
 }
 
 TEST(DefaultModelsDir, IsInTheUsersCache) {

@@ -72,7 +72,8 @@ absl::Status HearingPipeline::RefreshSnapshot() {
   if (!options_.hear_sounds || snapshot_->policy.sound().off()) {
     sounds_.reset();
   } else if (!sounds_) {
-    sounds_.emplace(context_.models.sound_tagger(), context_.sound_threshold);
+    sounds_.emplace(context_.models.sound_tagger(), context_.models.sound_separator(),
+                    context_.sound_threshold);
     sounds_passed_ = end();
   }
   return absl::OkStatus();

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
-#include "models/sound/sound_separator.h"
 #include "server/sounds/sound_frames.h"
 #include "server/sounds/sound_table.h"
 #include "storage/index/embedding.h"
@@ -42,6 +41,7 @@ std::vector<std::string> Names(const HeardSounds& sounds) {
 class SoundListenerTest : public IngestFixture {
  protected:
   static const SoundTagger& tagger() { return models().sound_tagger(); }
+  static const SoundSeparator& separator() { return models().sound_separator(); }
 
   static const TaughtSounds& taught() {
     static const TaughtSounds sounds = [] {
@@ -72,14 +72,14 @@ class SoundListenerTest : public IngestFixture {
   }
 
   static HeardSounds HearSpeech(const Samples& samples) {
-    SoundListener listener(tagger());
+    SoundListener listener(tagger(), separator());
     listener.Push(0, samples);
     HeardSounds heard = listener.HearUtterance(0, std::ssize(samples), taught()).value();
     EXPECT_THAT(listener.Flush(taught()).value(), IsEmpty());
     return heard;
   }
 
-  SoundListener listener_{tagger()};
+  SoundListener listener_{tagger(), separator()};
 };
 
 TEST_F(SoundListenerTest, TheTableNamesOnlyClassesThatTheTaggerHas) {
@@ -148,11 +148,12 @@ TEST_F(SoundListenerTest, ASoundBehindSpeechIsHeardAtAnyGainAndIsNoEventOfItsOwn
 
 TEST_F(SoundListenerTest, RemovingSpeechKeepsOtherSounds) {
   const auto loss_db = [](const Samples& samples) {
-    return SoundLevels(samples).mean_db - SoundLevels(RemoveSpeech(samples)).mean_db;
+    return SoundLevels(samples).mean_db -
+           SoundLevels(separator().RemoveSpeech(samples).value()).mean_db;
   };
   EXPECT_GT(loss_db(Clip("bea-1")), 20);
   EXPECT_LT(loss_db(Clip("drill-1")), 6);
-  EXPECT_THAT(RemoveSpeech({}), IsEmpty());
+  EXPECT_THAT(separator().RemoveSpeech({}).value(), IsEmpty());
 }
 
 TEST_F(SoundListenerTest, TeachingRefusesSilenceAndKeepsBoundedExamplesOfOneModel) {
