@@ -30,7 +30,7 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/generated/earwitness/v1
         DESTINATION include/earwitness ${component} FILES_MATCHING PATTERN "*.h")
 
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(earwitness-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(earwitness-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT earwitness FILE earwitness-targets.cmake NAMESPACE earwitness::
         DESTINATION lib/cmake/earwitness ${component})
 install(FILES earwitness-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/earwitness-config-version.cmake

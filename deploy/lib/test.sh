@@ -15,8 +15,9 @@ run_test() {
   run_compile
   say "Testing"
   run_ctest build --parallel "$(nproc)"
-  run_python -m pytest --quiet tests --ignore tests/client/python
+  run_python -m pytest --quiet tests --ignore tests/client/python --ignore tests/promises
   run_test_sdk
+  test_promises
 }
 
 # Builds the daemon and the tests that follow in build/$1, under the sanitizers $2. Runs those tests,
