@@ -6,9 +6,13 @@
 
 #include "models/runtime/pack.h"
 #include "models/speech/transformer_recognizer.h"
+#include "models/text/question_tagger.h"
 #include "proto/support/status_macros.h"
 
 namespace earwitness {
+
+Models::Models() = default;
+Models::~Models() = default;
 
 absl::StatusOr<std::unique_ptr<Models>> Models::Load(const std::filesystem::path& dir,
                                                      const Options& options) {
@@ -46,10 +50,11 @@ absl::Status Models::LoadAudioModels(const Pack& pack) {
 
 absl::Status Models::LoadTextModels(const Pack& pack) {
   using enum ModelRole;
-  for (const ModelRole role : {kTextEncoder, kReranker, kReader}) {
+  for (const ModelRole role : {kTextEncoder, kPlanner, kReranker, kReader}) {
     RETURN_IF_ERROR(pack.Verify(role));
   }
   ASSIGN_OR_RETURN(text_encoder_, TextEncoder::Load(pack));
+  ASSIGN_OR_RETURN(planner_, QuestionTagger::Load(pack));
   ASSIGN_OR_RETURN(reranker_, Reranker::Load(pack));
   ASSIGN_OR_RETURN(reader_, Reader::Load(pack));
   return absl::OkStatus();

@@ -18,6 +18,8 @@
 
 namespace earwitness {
 
+class QuestionTagger;
+
 // The models of one pack, one for each role. Every model is const and thread-safe, and runs on the
 // calling thread alone. Audio is 16 kHz mono in [-1, 1]; text is UTF-8, and offsets count bytes.
 class Models {
@@ -31,6 +33,8 @@ class Models {
   // the file's name and the command that mends it.
   static absl::StatusOr<std::unique_ptr<Models>> Load(const std::filesystem::path& dir,
                                                       const Options& options);
+
+  ~Models();
 
   // "standard", "basic" or "test".
   const std::string& pack_name() const { return pack_name_; }
@@ -46,11 +50,12 @@ class Models {
   const SoundTagger& sound_tagger() const { return *sound_tagger_; }
   const SoundSeparator& sound_separator() const { return *sound_separator_; }
   const TextEncoder& text_encoder() const { return *text_encoder_; }
+  const QuestionTagger& planner() const { return *planner_; }
   const Reranker& reranker() const { return *reranker_; }
   const Reader& reader() const { return *reader_; }
 
  private:
-  Models() = default;
+  Models();
 
   absl::Status LoadAudioModels(const Pack& pack);
   absl::Status LoadTextModels(const Pack& pack);
@@ -65,6 +70,7 @@ class Models {
   std::unique_ptr<SoundTagger> sound_tagger_;
   std::unique_ptr<SoundSeparator> sound_separator_;
   std::unique_ptr<TextEncoder> text_encoder_;
+  std::unique_ptr<QuestionTagger> planner_;
   std::unique_ptr<Reranker> reranker_;
   std::unique_ptr<Reader> reader_;
 };

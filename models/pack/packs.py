@@ -6,6 +6,7 @@ from models.pack import (
     campplus,
     copies,
     moonshine,
+    planner,
     pyannote,
     resemblyzer,
     separator,
@@ -25,6 +26,7 @@ SHARED: dict[str, Recipe] = {
     "speaker_change": pyannote.build,
     "sound_separator": separator.build,
     "text_encoder": text.build_encoder,
+    "planner": planner.build,
     "reranker": text.build_reranker,
     "reader": text.build_reader,
 }

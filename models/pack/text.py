@@ -58,12 +58,13 @@ CALIBRATION = [
 
 @dataclass
 class Bert:
-    """Six layers of twelve heads, as both the reranker and the reader have."""
+    """Layers of twelve heads, as the reranker, the planner and the reader have."""
 
     weights: dict[str, Array]
     prefix: str
     epsilon: float
     first_position: int
+    layers: int = 6
 
     def dense(self, g: Graph, linear: Linear, x: str, *names: str) -> str:
         weight = np.concatenate([self.weights[f"{name}.weight"] for name in names]).T
@@ -84,7 +85,7 @@ class Bert:
         places = g("Add", places, g("Gather", table("token_type"), segments))
         words = int8_rows(g, table("word"), ids)
         x = self.add_and_norm(g, words, places, f"{self.prefix}.embeddings")
-        for index in range(6):
+        for index in range(self.layers):
             layer = f"{self.prefix}.encoder.layer.{index}"
             names = (f"{layer}.attention.self.{kind}" for kind in ("query", "key", "value"))
             qkv = g.multi("Split", 3, self.dense(g, linear, x, *names), axis=2)
@@ -109,7 +110,7 @@ class Bert:
         )
 
 
-def _word_piece_inputs(*texts: str) -> list[Array]:
+def word_piece_inputs(*texts: str) -> list[Array]:
     pieces = {piece: i for i, piece in enumerate(WORD_PIECES.fetch().read_text().split("\n"))}
     ids, segments = [pieces["[CLS]"]], [0]
     for segment, text in enumerate(texts):
@@ -132,7 +133,7 @@ def build_encoder(folder: Path) -> Part:
     copy_licence("Apache-2.0.txt", folder)
     session = Session(folder / "network.onnx")
     question, answering, unrelated = (
-        session(_word_piece_inputs(text)[0])[0].mean(1) for text in (QUESTION, ANSWERING, UNRELATED)
+        session(word_piece_inputs(text)[0])[0].mean(1) for text in (QUESTION, ANSWERING, UNRELATED)
     )
     expect(cosine(question, answering) > cosine(question, unrelated) + 0.2, "like texts are near")
     credit = "all-MiniLM-L6-v2, by Sentence Transformers, in Xenova's ONNX export"
@@ -141,7 +142,7 @@ def build_encoder(folder: Path) -> Part:
 
 def build_reranker(folder: Path) -> Part:
     bert = Bert(load_file(RERANKER.fetch()), "bert", epsilon=1e-12, first_position=0)
-    linear = bert.int8([_word_piece_inputs(*pair) for pair in CALIBRATION])
+    linear = bert.int8([word_piece_inputs(*pair) for pair in CALIBRATION])
     g = Graph()
     first = g("Gather", bert.hidden(g, linear, segmented=True), 0, axis=1)
     pooled = g("Tanh", bert.dense(g, float_linear, first, "bert.pooler.dense"))
@@ -150,7 +151,7 @@ def build_reranker(folder: Path) -> Part:
     (folder / "vocabulary.txt").write_bytes(WORD_PIECES.fetch().read_bytes())
     copy_licence("Apache-2.0.txt", folder)
     session = Session(folder / "network.onnx")
-    good, bad = (session(*_word_piece_inputs(QUESTION, p))[0] for p in (ANSWERING, UNRELATED))
+    good, bad = (session(*word_piece_inputs(QUESTION, p))[0] for p in (ANSWERING, UNRELATED))
     expect(good > bad + 5, "the passage that answers ranks first")
     credit = "ms-marco-MiniLM-L6-v2, by Sentence Transformers"
     return Part("ms-marco-minilm-l6-v2", credit, "Apache-2.0")

@@ -7,9 +7,10 @@
 namespace earwitness {
 namespace {
 
-constexpr std::array<std::string_view, 10> kRoleNames = {
+constexpr std::array<std::string_view, 11> kRoleNames = {
     "voice_detector", "recognizer",      "second_recognizer", "speaker_change", "voice_encoder",
-    "sound_tagger",   "sound_separator", "text_encoder",      "reranker",       "reader"};
+    "sound_tagger",   "sound_separator", "text_encoder",      "planner",        "reranker",
+    "reader"};
 static_assert(kRoleNames.size() == static_cast<size_t>(ModelRole::kReader) + 1);
 
 struct Counter {

@@ -18,6 +18,7 @@ enum class ModelRole {
   kSoundTagger,
   kSoundSeparator,
   kTextEncoder,
+  kPlanner,
   kReranker,
   kReader,
 };

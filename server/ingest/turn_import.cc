@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "proto/support/proto_time.h"
 #include "proto/support/status_macros.h"
+#include "server/ingest/commit/queries.h"
 #include "server/ingest/commit/record_writer.h"
 #include "server/ingest/common/context.h"
 #include "server/ingest/common/limits.h"
@@ -208,6 +209,9 @@ class Import final : public TurnImport {
       if (!next.has_capture_time() && !item.drafts.empty()) {
         untimed_after_ = absl::FromUnixMicros(item.drafts.back().record.capture_time_us() + 1);
       }
+      if (request_.detect_queries()) {
+        RETURN_IF_ERROR(DetectQueries(context_, absl::MakeSpan(item.drafts)));
+      }
       hearing_.reset();
       ++heard_;
       ++texts;
@@ -230,6 +234,7 @@ class Import final : public TurnImport {
         draft.record.mutable_source()->set_opened_stamp(opened_stamp_);
         RETURN_IF_ERROR(AtTurn(i, writer.Add(draft)));
         item.ids.push_back(change.add_records().rbegin()->record().id());
+        if (request_.detect_queries()) kinds_[item.ids.back()] = draft.kind;
       }
     }
     if (change.ByteSizeLong() > 0) change.set_include_forgotten(request_.include_forgotten());
@@ -271,7 +276,11 @@ class Import final : public TurnImport {
     }
     for (const RecordId id : item.ids) {
       const Row row = view->Find(id);
-      if (row != kNoRow && reader.Visible(row)) *response_.add_records() = reader.Render(row);
+      if (row == kNoRow || !reader.Visible(row)) continue;
+      const v1::Record& record = *response_.add_records() = reader.Render(row);
+      if (!request_.detect_queries()) continue;
+      ASSIGN_OR_RETURN(const v1::TurnKind kind, KindToReport(context_, record, kinds_[id]));
+      response_.add_kinds(kind);
     }
     return absl::OkStatus();
   }
@@ -302,6 +311,7 @@ class Import final : public TurnImport {
   std::optional<TurnHearing> hearing_;
   absl::Time untimed_after_ = absl::InfinitePast();
   SessionNamer sessions_;
+  absl::flat_hash_map<RecordId, v1::TurnKind> kinds_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 add_subdirectory(planner)
 earwitness_library(recall PUBLIC earwitness_english earwitness_models earwitness_sounds
-                           earwitness_speakers
-                   PRIVATE earwitness_planner PkgConfig::libutf8proc)
+                           earwitness_planner earwitness_speakers
+                   PRIVATE PkgConfig::libutf8proc)
 foreach(stage select read answer search)
   earwitness_sources(earwitness_recall ${stage})
 endforeach()

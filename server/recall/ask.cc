@@ -110,7 +110,7 @@ absl::StatusOr<v1::AskResponse> Recall::Ask(const v1::AskRequest& request, const
   Understanding understood{Understanding::kPlanned, request.plan(), 1};
   if (!request.has_plan()) {
     response.set_question(heard != nullptr ? heard->text : request.text());
-    ASSIGN_OR_RETURN(understood, PlanQuestion(models_.text_encoder(), response.question(),
+    ASSIGN_OR_RETURN(understood, PlanQuestion(models_.planner(), response.question(),
                                               ContextOf(scope, heard != nullptr)));
   }
   const absl::Status checked = CheckPlan(understood.plan, visibility);

@@ -2,6 +2,7 @@
 #include "absl/strings/strip.h"
 #include "earwitness/v1/memory.grpc.pb.h"
 #include "models/models.h"
+#include "server/recall/planner/turn_kind.h"
 #include "server/recall/recall.h"
 #include "server/records/forget.h"
 #include "server/records/records.h"
@@ -71,6 +72,14 @@ class MemoryService final
                          core_.recall->Search(*request, view, call.caller().visibility(), heard),
                          response);
                    });
+    });
+  }
+
+  grpc::Status ClassifyTurn(ServerContext* context, const v1::ClassifyTurnRequest* request,
+                            v1::ClassifyTurnResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      return call.AsQuestion(
+          [&] { return Reply(JudgeTurn(core_.models.planner(), request->text()), response); });
     });
   }
 

@@ -10,7 +10,7 @@
 #include "absl/time/clock.h"
 #include "google/protobuf/text_format.h"
 #include "models/runtime/pack.h"
-#include "models/text/text_encoder.h"
+#include "models/text/question_tagger.h"
 #include "proto/support/status_macros.h"
 #include "server/recall/planner/planner.h"
 
@@ -19,15 +19,15 @@ namespace {
 
 absl::Status PlanLines(const std::string& models, const QuestionContext& context) {
   ASSIGN_OR_RETURN(const Pack pack, Pack::Open(models));
-  ASSIGN_OR_RETURN(const auto encoder, TextEncoder::Load(pack));
-  RETURN_IF_ERROR(PlanQuestion(*encoder, "Is it warmed up?", context).status());
+  ASSIGN_OR_RETURN(const auto tagger, QuestionTagger::Load(pack));
+  RETURN_IF_ERROR(PlanQuestion(*tagger, "Is it warmed up?", context).status());
   google::protobuf::TextFormat::Printer printer;
   printer.SetSingleLineMode(true);
   std::clock_t spent = 0;
   int count = 0;
   for (std::string question; std::getline(std::cin, question); ++count) {
     const std::clock_t start = std::clock();
-    ASSIGN_OR_RETURN(const Understanding understood, PlanQuestion(*encoder, question, context));
+    ASSIGN_OR_RETURN(const Understanding understood, PlanQuestion(*tagger, question, context));
     spent += std::clock() - start;
     std::string plan;
     if (!printer.PrintToString(understood.plan, &plan)) return absl::InternalError("cannot print");

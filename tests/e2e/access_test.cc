@@ -38,6 +38,7 @@ TEST(Access, EveryRpcHasARuleAndKeepsToIt) {
       {"AddTurns", {kSpace, "waon"}},
       {"Ask", {kSpace, "rdaon"}},
       {"Search", {kSpace, "rdaon"}},
+      {"ClassifyTurn", {kSpace, "rdaon"}},
       {"ListSessions", {kSpace, "rdaon"}},
       {"GetSession", {kSpace, "rdaon"}},
       {"ListRecords", {kSpace, "rdaon"}},

@@ -3,6 +3,7 @@
 A frame is one line of a file in examples/:
 
     = value latest              the field and the reduction of the frames below, and maybe a unit
+    = told                      or, for frames that make no plan, one of PURPOSES
     $name                       any item of that list in fillers.txt
     (this|that|)                any one choice
     [piano lesson]              the topic; [slot:words] gives any other slot of SLOTS
@@ -24,7 +25,8 @@ from pathlib import Path
 
 EXAMPLES = Path(__file__).parent / "examples"
 
-# These two lists are in the order of the enums in ../reading.h.
+# These three lists are in the order of the enums in server/recall/planner/reading.h.
+PURPOSES = ["told", "record", "unknowable", "follow", "both", "fact", "other"]
 SLOTS = [
     *("none", "topic", "speaker", "owner", "visitor", "assistant", "media", "delivery", "sound"),
     *("silent", "said", "about", "either", "first", "last", "previous"),
@@ -39,7 +41,7 @@ SIGILS = {
     "+": "about",
     "*": "either",
 }
-# The same as in ../reading.cc.
+# The same as in server/recall/planner/reading.cc.
 WORD = r"'(?:s|d|m|t|re|ve|ll)\b|[^\W_]+(?:[-:][^\W_]+)*|[,.?!;:]"
 TOKEN = re.compile(rf"\[(?:[a-z]+:)?|\{{[a-z]+|![a-z]+|[\]}}<>]|{WORD}")
 CHOICE = re.compile(r"\(([^()]*)\)")
@@ -72,13 +74,33 @@ SLIPS = {
 }
 FILLED_PAUSES = ["um", "uh", "like", "er", "actually", "just", "even"]
 
+# What makes a drawn question one about the record: see `purpose_of`.
+HEARD_SLOTS = {"delivery", "sound", "silent", "media"}
+OF_TALK = re.compile(
+    r"\b(mention|talk|discuss|sp[eo]ak|spoke|voice|conversation|chat|session|rais|br\w+ up"
+    r"|c[oa]mes? up"
+    r"|crop|hear|log|record|report|note|entr|update|message|remark|comment|request|question|remind"
+    r"|complain|announc|moan|grip|grumbl|going on|(went|go) on|surfac|topic|news|confess|admit"
+    r"|own\w* up|describ|explain"
+    r"|(tell\w*|told|g[ai]ve\w*|had|got|made|at|to|with|let|fill\w*|reach) you\b"
+    r"|memo|about|apologi|vent|flag|check\w* (in|on)|check-in|passed on|noting|dictat|whose|saga"
+    r"|newer|older|f[au]rther back|from (you|anna|peter|susan|david))"
+)
+OF_SAYING = re.compile(
+    r"\b(sa(y|id)|ask|told|claim|reckon|warn|advis|wonder|curious|suggest|propos|float|idea|word"
+    r"|some(one|body)|which of|one of|different|distinct|separate|insist|enquir|name)"
+)
+OF_ORDER = re.compile(
+    r"\b(time|last|next|just|right|immediately|directly|straight|one|preceding)\b"
+)
+
 
 @dataclass(frozen=True)
 class Frame:
     text: str
     field: str
-    reduction: str
-    unit: str
+    reduction: str = ""
+    unit: str = "exchange"
 
 
 @dataclass(frozen=True)
@@ -93,7 +115,10 @@ class Word:
 class Example:
     frame: Frame
     words: list[Word]
-    value_type: str
+    purpose: str
+    value_type: str = "thing"
+    # Whether the words have their slots and parts.
+    tagged: bool = False
 
     @property
     def text(self) -> str:
@@ -136,7 +161,7 @@ def read_frames() -> list[Frame]:
         labels: list[str] = []
         for line in lines_of(path):
             if line.startswith("="):
-                labels = [*line.split()[1:], "exchange"][:3]
+                labels = line.split()[1:]
             else:
                 frames.append(Frame(bracket_sigils(line), *labels))
     return frames
@@ -193,17 +218,54 @@ def roughen(words: list[Word], strays: list[str], rng: random.Random) -> list[Wo
     return out or words
 
 
+def purpose_of(frame: Frame, words: list[Word]) -> str:
+    """Whether a question is about the record, or about what was told.
+
+    One frame gives both: `where was it?` is told, and `where was it when I whispered?` is not.
+    """
+    field, reduction = frame.field, frame.reduction
+    if field in PURPOSES:
+        return field
+    if field in ("delivery", "sound") or any(word.slot in HEARD_SLOTS for word in words):
+        return "record"
+    wording = " ".join(word.text for word in words if word.slot in ("none", "speaker"))
+    sides = [word for word in words if word.part in ("a", "b")]
+    if any(word.part in ("before", "after") for word in words):
+        record = field not in ("value", "doer") or bool(OF_ORDER.search(wording))
+    elif field in ("value", "doer", "date"):
+        record = {
+            "different": bool(sides),
+            "most": "most" in wording,
+        }.get(reduction, reduction not in ("one", "all", "first", "latest", "previous"))
+        record &= reduction not in ("earlier", "later")
+    elif any(word.slot == "assistant" for word in words):
+        record = reduction == "count"
+    elif field == "words" and reduction in ("all", "first", "latest"):
+        slots = {word.slot for word in words}
+        record = "speaker" in slots and "topic" not in slots
+    elif reduction in ("same", "different", "sequence", "more", "less") or any(
+        word.slot == "speaker" for word in sides
+    ):
+        record = True
+    else:
+        record = bool(OF_TALK.search(wording) or (reduction != "any" and OF_SAYING.search(wording)))
+    return "record" if record else "told"
+
+
 def draw(
     frame: Frame, fillers: dict[str, list[str]], strays: list[str], rng: random.Random
 ) -> Example:
-    """One question of the frame. `strays` are words that any topic might hold."""
+    """One text of the frame. `strays` are words that any topic might hold."""
 
     def aside(text: str) -> list[Word]:
         return [Word(word.text) for word in parse(expand(text, fillers, rng))[0]]
 
     words, value_type = parse(expand(frame.text, fillers, rng))
-    if rng.random() < 0.22:
-        words = aside("$lead") + words
-    if rng.random() < 0.07:
+    purpose = purpose_of(frame, words)
+    asks = purpose not in ("follow", "fact", "other")
+    if rng.random() < 0.15:
+        words = aside("$lead" if asks else "(hey|okay|so|um|oh|right|Earwitness|and),") + words
+    if asks and rng.random() < 0.06:
         words = words[:-1] + aside(", $tail") + words[-1:]
-    return Example(frame, roughen(words, strays, rng), value_type)
+    tagged = bool(frame.reduction) or purpose in ("unknowable", "follow")
+    return Example(frame, roughen(words, strays, rng), purpose, value_type, tagged)

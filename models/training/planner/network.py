@@ -1,44 +1,103 @@
-"""The heads: a small two-way LSTM over the frozen encoder's word vectors. ../heads.cc runs it."""
+"""The planner's network in PyTorch. models/pack/planner.py writes the same one for the daemon."""
 
-import base64
-from collections.abc import Iterator
-
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-PROJECTED = 96
-EMBEDDED = 48
-HIDDEN = 96
-# Weights are stored as 16-bit integers, in these steps.
-STEP = 1 / 2048
+from models.pack.graph import Array
+from models.pack.planner import LAYERS
+
+ATTENTION_HEADS = 12
+WIDTH = 384
+# A matrix's change is stored in whole steps of this many of its standard deviations.
+STEP = 0.7
 
 
-class Heads(nn.Module):  # type: ignore[misc]  # mypy.ini skips the types of PyTorch.
-    def __init__(
-        self, dimension: int, vocabulary: int, of_word: dict[str, int], of_question: dict[str, int]
-    ) -> None:
-        """`of_word` and `of_question` give the name and the number of classes of each head."""
-        super().__init__()
-        self.project = nn.Linear(dimension, PROJECTED)
-        self.embed = nn.Embedding(vocabulary, EMBEDDED)
-        nn.init.normal_(self.embed.weight, std=0.3)
-        self.lstm = nn.LSTM(
-            PROJECTED + EMBEDDED, HIDDEN, 2, batch_first=True, bidirectional=True, dropout=0.15
+class Network:
+    def __init__(self, base: dict[str, Array], classes: dict[str, list[str]]) -> None:
+        """`classes` gives those of each head. A `form` is a field and a reduction."""
+        self.base = {
+            name.removeprefix("bert."): torch.tensor(array)
+            for name, array in base.items()
+            if name.startswith(("bert.embeddings", "bert.encoder"))
+        }
+        self.tuned = {
+            name: nn.Parameter(tensor.clone())
+            for name, tensor in self.base.items()
+            if name.startswith("encoder") and int(name.split(".")[2]) < LAYERS
+        }
+        self.weights = self.base | self.tuned
+        self.heads = {name: nn.Linear(WIDTH, len(names)) for name, names in classes.items()}
+        # A form's weights are its own, plus those of its field and of its reduction.
+        parts = sorted({part for form in classes["form"] for part in form.split()})
+        self.membership = torch.tensor(
+            [[float(part in form.split()) for part in parts] for form in classes["form"]]
         )
-        self.word = nn.ModuleDict({k: nn.Linear(2 * HIDDEN, n) for k, n in of_word.items()})
-        self.question = nn.ModuleDict({k: nn.Linear(2 * HIDDEN, n) for k, n in of_question.items()})
+        self.shared = nn.Parameter(torch.zeros(len(parts), WIDTH))
 
-    def forward(self, vectors: Tensor, ids: Tensor) -> dict[str, Tensor]:
-        """The logits of each head, for a batch of questions of one length."""
-        projected = self.project(nn.functional.dropout(vectors, 0.15, self.training))
-        states, _ = self.lstm(torch.cat([projected, self.embed(ids)], -1))
-        states = nn.functional.dropout(states, 0.1, self.training)
-        pooled = states.amax(1)
-        logits = {name: head(states) for name, head in self.word.items()}
-        return logits | {name: head(pooled) for name, head in self.question.items()}
+    def load(self, arrays: dict[str, Array]) -> None:
+        """Takes on what `export` gave."""
+        with torch.no_grad():
+            for name, tensor in self.tuned.items():
+                tensor += torch.tensor(arrays[f"bert.{name}"] * arrays[f"step.bert.{name}"])
+            for name, head in self.heads.items():
+                head.weight.copy_(torch.tensor(arrays[f"{name}.weight"]))
+                head.bias.copy_(torch.tensor(arrays[f"{name}.bias"]))
 
-    def lines(self) -> Iterator[str]:
-        """Each tensor as its name and its little-endian values in base 64, row by row."""
-        for name, tensor in self.state_dict().items():
-            steps = (tensor / STEP).round().clamp(-32767, 32767).numpy().astype("<i2")
-            yield f"{name} {base64.b64encode(steps.tobytes()).decode()}"
+    def head_parameters(self) -> list[Tensor]:
+        return [self.shared, *(p for head in self.heads.values() for p in head.parameters())]
+
+    def _head(self, name: str) -> tuple[Tensor, Tensor]:
+        head = self.heads[name]
+        return head.weight + (self.membership @ self.shared if name == "form" else 0), head.bias
+
+    def _dense(self, x: Tensor, name: str) -> Tensor:
+        return functional.linear(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
+
+    def _norm(self, x: Tensor, name: str) -> Tensor:
+        scale, shift = (self.weights[f"{name}.LayerNorm.{kind}"] for kind in ("weight", "bias"))
+        return functional.layer_norm(x, [WIDTH], scale, shift, 1e-12)
+
+    def hidden(self, ids: Tensor) -> Tensor:
+        """The state at each token, for a batch of texts of one length."""
+        words, places, segments = (
+            self.weights[f"embeddings.{kind}_embeddings.weight"]
+            for kind in ("word", "position", "token_type")
+        )
+        x = self._norm(words[ids] + places[: ids.shape[1]] + segments[0], "embeddings")
+        for index in range(LAYERS):
+            layer = f"encoder.layer.{index}"
+            query, key, value = (
+                self._dense(x, f"{layer}.attention.self.{kind}")
+                .unflatten(2, (ATTENTION_HEADS, -1))
+                .transpose(1, 2)
+                for kind in ("query", "key", "value")
+            )
+            # For texts this short, PyTorch's fused attention is many times slower on a CPU.
+            y = (query @ key.mT * query.shape[-1] ** -0.5).softmax(-1) @ value
+            y = self._dense(y.transpose(1, 2).flatten(2), f"{layer}.attention.output.dense")
+            x = self._norm(x + y, f"{layer}.attention.output")
+            y = functional.gelu(self._dense(x, f"{layer}.intermediate.dense"))
+            x = self._norm(x + self._dense(y, f"{layer}.output.dense"), f"{layer}.output")
+        return x
+
+    def logits(self, name: str, states: Tensor) -> Tensor:
+        return functional.linear(states, *self._head(name))
+
+    def export(self) -> dict[str, Array]:
+        """The heads, and the changes to the base. The network takes on their rounding."""
+        arrays = {}
+        with torch.no_grad():
+            for name, tensor in self.tuned.items():
+                change = tensor - self.base[name]
+                step = change.std() * (STEP if change.dim() == 2 else 0.1) + 1e-12
+                steps = (change / step).round().clamp(-127, 127)
+                tensor.copy_(self.base[name] + steps * step)
+                arrays[f"bert.{name}"] = steps.numpy().astype(np.int8)
+                arrays[f"step.bert.{name}"] = step.numpy()
+            for name in self.heads:
+                weight, bias = self._head(name)
+                arrays[f"{name}.weight"] = weight.detach().numpy()
+                arrays[f"{name}.bias"] = bias.detach().numpy()
+        return arrays

@@ -1,1 +1,1 @@
-earwitness_library(ingest_commit PUBLIC earwitness_hearing)
+earwitness_library(ingest_commit PUBLIC earwitness_hearing PRIVATE earwitness_planner)

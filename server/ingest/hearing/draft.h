@@ -6,6 +6,7 @@
 #include <string>
 
 #include "earwitness/stored/stored.pb.h"
+#include "earwitness/v1/listen.pb.h"
 #include "models/speech/second_opinion.h"
 #include "server/ingest/hearing/speech_buffer.h"
 #include "server/speakers/identify.h"
@@ -29,6 +30,8 @@ struct Draft {
   // The new tally of `tally_voice`, after a second opinion.
   std::optional<RecognizerTally> tally;
   VoiceId tally_voice = 0;
+  // With `detect_queries`: what its words are.
+  v1::TurnKind kind = v1::TURN_KIND_UNSPECIFIED;
 };
 
 }  // namespace earwitness

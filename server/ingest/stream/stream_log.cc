@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "proto/support/proto_time.h"
 #include "proto/support/status_macros.h"
+#include "server/ingest/commit/queries.h"
 #include "server/ingest/commit/record_writer.h"
 
 namespace earwitness {
@@ -44,6 +45,7 @@ StreamLog::StreamLog(IngestContext& context, std::shared_ptr<Space> space,
       device_(start.device()),
       include_forgotten_(start.include_forgotten()),
       client_transcribes_(start.client_transcribes()),
+      detect_queries_(start.detect_queries()),
       offset_(DurationToSamples(FromProto(start.offset()))) {}
 
 StreamLog::~StreamLog() { context_.live.Release(stream_.stream_key(), connection_); }
@@ -158,21 +160,25 @@ bool StreamLog::IsKnown(Range range, bool speech) const {
   return range.begin < durable_at_open_ && range.end <= durable_at_open_;
 }
 
-void StreamLog::Reply(const RecordReader& reader, const Stretch& stretch, int64_t detected,
-                      std::vector<v1::ListenResponse>& replies) const {
+absl::Status StreamLog::Reply(const RecordReader& reader, const Stretch& stretch, int64_t detected,
+                              std::vector<v1::ListenResponse>& replies) const {
   const Row row = reader.view()->Find(stretch.id);
-  if (row == kNoRow || !reader.Visible(row)) return;
+  if (row == kNoRow || !reader.Visible(row)) return absl::OkStatus();
   v1::StoredRecord& stored = *replies.emplace_back().mutable_stored();
   *stored.mutable_record() = reader.Render(row);
   *stored.mutable_end_offset() = ToProto(SamplesToDuration(stretch.range.end));
   *stored.mutable_detected_offset() = ToProto(SamplesToDuration(detected));
+  if (!detect_queries_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const v1::TurnKind kind, KindToReport(context_, stored.record(), stretch.kind));
+  stored.set_kind(kind);
+  return absl::OkStatus();
 }
 
 absl::Status StreamLog::Replay(std::vector<v1::ListenResponse>& replies) {
   ASSIGN_OR_RETURN(const SpaceView view, space_->Read());
   const RecordReader reader(view, visibility_);
   for (int n = 0; n < kReplaysInStep && !replay_.empty(); ++n, replay_.pop_front()) {
-    Reply(reader, replay_.front(), replay_.front().range.end, replies);
+    RETURN_IF_ERROR(Reply(reader, replay_.front(), replay_.front().range.end, replies));
   }
   return absl::OkStatus();
 }
@@ -190,6 +196,7 @@ RecordId StreamLog::TakeWordless(const Draft& draft) {
 absl::StatusOr<std::vector<RecordId>> StreamLog::Commit(std::vector<Draft> drafts, int64_t durable,
                                                         int64_t heard_until,
                                                         std::vector<v1::ListenResponse>& replies) {
+  if (detect_queries_) RETURN_IF_ERROR(DetectQueries(context_, absl::MakeSpan(drafts)));
   const StageTimer timer(context_.meters, Stage::kCommit);
   durable = std::max(durable, durable_);
   std::vector<std::pair<Stretch, int64_t>> written;
@@ -199,7 +206,7 @@ absl::StatusOr<std::vector<RecordId>> StreamLog::Commit(std::vector<Draft> draft
     RecordWriter writer(context_, view, sessions_, change);
     for (Draft& draft : drafts) {
       stored::Record& record = draft.record;
-      Stretch stretch = {TakeWordless(draft), draft.range, record.has_speech()};
+      Stretch stretch = {TakeWordless(draft), draft.range, record.has_speech(), draft.kind};
       const int64_t detected = draft.detected;
       if (stretch.id != 0) {
         RETURN_IF_ERROR(writer.Amend(stretch.id, draft));
@@ -249,7 +256,7 @@ absl::StatusOr<std::vector<RecordId>> StreamLog::Commit(std::vector<Draft> draft
   const RecordReader reader(view, visibility_);
   for (const auto& [stretch, detected] : written) {
     const size_t before = replies.size();
-    Reply(reader, stretch, detected, replies);
+    RETURN_IF_ERROR(Reply(reader, stretch, detected, replies));
     if (stretch.speech && replies.size() > before) speech.push_back(stretch.id);
   }
   return speech;

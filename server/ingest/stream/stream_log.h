@@ -61,6 +61,7 @@ class StreamLog {
     RecordId id = 0;
     Range range;
     bool speech = false;
+    v1::TurnKind kind = v1::TURN_KIND_UNSPECIFIED;
   };
 
   StreamLog(IngestContext& context, std::shared_ptr<Space> space, const v1::ListenStart& start,
@@ -71,8 +72,8 @@ class StreamLog {
   void StartListening(const SpaceIndex& index);
   // The record that a client's late transcript belongs to; 0 if there is none.
   RecordId TakeWordless(const Draft& draft);
-  void Reply(const RecordReader& reader, const Stretch& stretch, int64_t detected,
-             std::vector<v1::ListenResponse>& replies) const;
+  absl::Status Reply(const RecordReader& reader, const Stretch& stretch, int64_t detected,
+                     std::vector<v1::ListenResponse>& replies) const;
 
   IngestContext& context_;
   const std::shared_ptr<Space> space_;
@@ -82,6 +83,7 @@ class StreamLog {
   const std::string device_;
   const bool include_forgotten_;
   const bool client_transcribes_;
+  const bool detect_queries_;
   // Where this connection's audio begins.
   const int64_t offset_;
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "server/english/dates.h"
 #include "server/english/words.h"
-#include "server/recall/planner/heads.h"
 #include "server/speakers/names.h"
 #include "storage/index/phonetic_key.h"
 
@@ -52,8 +52,8 @@ void MarkName(const std::string& name, absl::Span<const TaggedWord> parts,
 void MarkMisheardNames(absl::Span<const std::string> names, std::vector<TaggedWord>& words) {
   for (size_t at = 0; at < words.size(); ++at) {
     TaggedWord& word = words[at];
-    if (!word.name.empty() || !IsCapitalisedWithinSentence(words, at) ||
-        Heads::Get().Knows(word.text)) {
+    if (!word.name.empty() || !IsCapitalisedWithinSentence(words, at) || word.text == "i" ||
+        !FindDates("on " + word.text, {}, Lean::kPast).empty()) {
       continue;
     }
     const std::string key = PhoneticKey(absl::AsciiStrToLower(word.text), Likeness::kClose);

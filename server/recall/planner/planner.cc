@@ -8,10 +8,9 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "proto/support/proto_time.h"
+#include "absl/strings/str_cat.h"
 #include "proto/support/status_macros.h"
 #include "server/english/words.h"
-#include "server/recall/planner/reader_question.h"
 #include "server/recall/planner/reading.h"
 #include "server/recall/planner/selection.h"
 
@@ -20,8 +19,10 @@ namespace {
 
 using v1::Projection;
 
-// Below this, about three in four questions of held-out frames are misread.
-constexpr float kMinConfidence = 0.25F;
+// A plan that is less sure than this would only abstain, so the reader is asked instead.
+constexpr float kMinConfidence = 0.4F;
+// Whoever calls `Ask` means to ask, so a text is turned away only when it is plainly no question.
+constexpr float kMinNoQuestionChance = 0.9F;
 
 struct Reduction {
   std::string_view name;
@@ -57,24 +58,7 @@ constexpr auto kReductions = std::to_array<Reduction>({
 
 bool IsEmpty(const v1::Selection& selection) { return selection.ByteSizeLong() == 0; }
 
-// Moves a selection's dates to the plan, as the moment at which to take the value.
-bool TakeMoment(absl::Time now, v1::Plan& plan) {
-  v1::Selection& select = *plan.mutable_select();
-  if (!select.has_said() && !select.has_about() && !select.has_said_or_about()) return false;
-  const v1::TimeRange& range = select.has_said()    ? select.said()
-                               : select.has_about() ? select.about()
-                                                    : select.said_or_about();
-  const absl::Time moment = range.has_end_time() ? FromProto(range.end_time()) - absl::Seconds(1)
-                                                 : FromProto(range.start_time());
-  *plan.mutable_as_of_time() = ToProto(std::min(moment, now));
-  plan.set_reduce(v1::REDUCTION_AS_OF);
-  select.clear_said();
-  select.clear_about();
-  select.clear_said_or_about();
-  return true;
-}
-
-// Puts what the heads read together into a plan.
+// Puts what the network read together into a plan.
 class Assembler {
  public:
   Assembler(const Reading& reading, const QuestionContext& context)
@@ -95,7 +79,9 @@ class Assembler {
     if (IsRead() && !IsAboutAsking()) plan.mutable_select()->set_claims_only(true);
     if (IsOneOf(reading_.reduction, "same different")) return AddLikeness(plan);
     if (IsOneOf(reading_.reduction, "more less earlier later")) return AddContest(plan);
-    return true;
+    return std::ranges::none_of(reading_.words, [](const TaggedWord& word) {
+      return word.slot != Slot::kNone && (word.part == Part::kSideA || word.part == Part::kSideB);
+    });
   }
 
  private:
@@ -122,6 +108,39 @@ class Assembler {
     });
   }
 
+  // How a question opens that asks for this kind of value.
+  std::string_view Opening() const {
+    // In the order of ValueType.
+    constexpr std::array<std::string_view, 8> kOpenings = {"What is", "What is",     "Where is",
+                                                           "Who is",  "What day is", "What time is",
+                                                           "When is", "How much is"};
+    if (reading_.field == "value") return kOpenings[reading_.value_type];
+    return reading_.field == "date" ? "When is" : "Who has";
+  }
+
+  // A question that one turn about `topic` could answer: the words that the network chose, which
+  // leave out the cues, the order and the chat.
+  std::string Question(std::string_view topic) const {
+    std::vector<TaggedWord> words = reading_.words;
+    std::erase_if(words, [](const TaggedWord& word) {
+      return !word.read || word.part == Part::kBefore || word.part == Part::kAfter;
+    });
+    const auto asking = std::ranges::find_if(words, [](const TaggedWord& word) {
+      return IsOneOf(word.text, "what which where when who whose whom why how");
+    });
+    const bool asks = asking != words.end();
+    if (!asks && !topic.empty() && (words.empty() || Opening() != "What is")) {
+      return absl::StrCat(Opening(), " the ", topic, "?");
+    }
+    std::rotate(words.begin(), asking, words.end());
+    std::string question = absl::StrCat(asks ? "" : Opening(), asks ? "" : " ", Join(words));
+    if (!topic.empty() && std::ranges::count(words, Slot::kTopic, &TaggedWord::slot) == 0) {
+      absl::StrAppend(&question, ", the ", topic);
+    }
+    question[0] = absl::ascii_toupper(question[0]);
+    return question + "?";
+  }
+
   Projection Project(std::string_view topic) const {
     Projection project;
     Projection::Field field{};
@@ -129,18 +148,9 @@ class Assembler {
       field = Projection::FIELD_SPEAKER;  // A doer is a speaker, with a question.
     }
     project.set_field(field);
-    if (IsRead()) project.set_question(ReaderQuestion(reading_, topic));
-    if (Projection::ValueType type{};
-        field == Projection::FIELD_VALUE && reading_.value_type != "thing" &&
-        Projection::ValueType_Parse("VALUE_TYPE_" + absl::AsciiStrToUpper(reading_.value_type),
-                                    &type)) {
-      project.set_value_type(type);
-    }
-    if (Projection::Unit unit{};
-        reading_.unit != "exchange" &&
-        Projection::Unit_Parse("UNIT_" + absl::AsciiStrToUpper(reading_.unit), &unit)) {
-      project.set_per(unit);
-    }
+    if (IsRead()) project.set_question(Question(topic));
+    if (field == Projection::FIELD_VALUE) project.set_value_type(reading_.value_type);
+    project.set_per(reading_.unit);
     return project;
   }
 
@@ -276,21 +286,32 @@ class Assembler {
 
 namespace earwitness {
 
-absl::StatusOr<Understanding> PlanQuestion(const TextEncoder& encoder, std::string_view question,
+absl::StatusOr<Understanding> PlanQuestion(const QuestionTagger& tagger, std::string_view question,
                                            const QuestionContext& context) {
+  using enum planner::Purpose;
   ASSIGN_OR_RETURN(const planner::Reading reading,
-                   planner::ReadQuestion(encoder, question, context));
-  Understanding understanding = {.confidence = reading.confidence};
-  if (reading.field == "unknowable") {
-    understanding.outcome = Understanding::kNotKnowable;
-  } else if (reading.field != "none" && reading.confidence >= planner::kMinConfidence &&
-             planner::Assembler(reading, context).Assemble(understanding.plan)) {
-    understanding.outcome = Understanding::kPlanned;
-    return understanding;
+                   planner::ReadQuestion(tagger, question, context));
+  Understanding understood;
+  if (reading.words.empty()) return understood;
+  if (!reading.cut_short) {
+    if (reading.Chance({kFact, kOther}) >= planner::kMinNoQuestionChance) return understood;
+    if (reading.Chance({kUnknowable}) >= planner::kLikely) {
+      understood.outcome = Understanding::kNotKnowable;
+      *understood.plan.mutable_select() = SelectionOf(reading, planner::Part::kMain, context);
+      return understood;
+    }
+    if (reading.Chance({kRecord}) >= planner::kLikely &&
+        reading.confidence >= planner::kMinConfidence &&
+        planner::Assembler(reading, context).Assemble(understood.plan)) {
+      understood.outcome = Understanding::kPlanned;
+      understood.confidence = reading.confidence;
+      return understood;
+    }
   }
-  understanding.plan.Clear();
-  *understanding.plan.mutable_select() = SelectionOf(reading, planner::Part::kMain, context);
-  return understanding;
+  understood = {.outcome = Understanding::kPlanned, .confidence = 1};
+  understood.plan.mutable_project()->set_field(v1::Projection::FIELD_ANSWER);
+  understood.plan.mutable_project()->set_question(question);
+  return understood;
 }
 
 }  // namespace earwitness

@@ -12,7 +12,7 @@
 
 namespace earwitness {
 
-class TextEncoder;
+class QuestionTagger;
 
 // What a question's words may refer to.
 struct QuestionContext {
@@ -31,7 +31,7 @@ struct QuestionContext {
 struct Understanding {
   enum Outcome : uint8_t {
     kPlanned,
-    kNotUnderstood,  // No question about the past, or one that no plan can express.
+    kNotUnderstood,  // No question to the memory: a command, a statement or small talk.
     kNotKnowable,    // Audio cannot tell, as with lying or illness.
   };
   Outcome outcome = kNotUnderstood;
@@ -42,10 +42,10 @@ struct Understanding {
   float confidence = 0;
 };
 
-// Turns an English question, typed or transcribed, into a plan. Thread-safe.
-//
-// FAILED_PRECONDITION if `encoder` is not the model that the planner was trained on.
-absl::StatusOr<Understanding> PlanQuestion(const TextEncoder& encoder, std::string_view question,
+// Turns an English question, typed or transcribed, into a plan. One about the record gets a
+// selection and a reduction. One about what was told, and any that is in doubt, goes whole to the
+// reader, as FIELD_ANSWER with no selection. Thread-safe.
+absl::StatusOr<Understanding> PlanQuestion(const QuestionTagger& tagger, std::string_view question,
                                            const QuestionContext& context);
 
 }  // namespace earwitness

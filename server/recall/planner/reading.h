@@ -2,6 +2,7 @@
 #define EARWITNESS_SERVER_RECALL_PLANNER_READING_H_
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,7 +13,20 @@
 
 namespace earwitness::planner {
 
-// What a word says about the records wanted. In the order of SLOTS in training/markup.py.
+// The next three enums are in the order of their lists in models/training/planner/markup.py.
+
+// What a text is for.
+enum class Purpose : uint8_t {
+  kTold,        // A question about what was told.
+  kRecord,      // A question about who spoke, how, when, how often, or over what sound.
+  kUnknowable,  // A question that audio cannot settle.
+  kFollowUp,    // The question before, with one thing changed.
+  kBoth,        // A fact, and then a question.
+  kFact,
+  kOther,
+};
+
+// What a word says about the records wanted.
 enum class Slot : uint8_t {
   kNone,
   kTopic,
@@ -32,7 +46,7 @@ enum class Slot : uint8_t {
   kPrevious,
 };
 
-// Which selection a word belongs to. In the order of PARTS in training/markup.py.
+// Which selection a word belongs to.
 enum class Part : uint8_t { kMain, kSideA, kSideB, kBefore, kAfter };
 
 // A word, a clitic such as `'s`, a stop, or the whole of one of the space's names.
@@ -48,19 +62,30 @@ struct TaggedWord {
   bool read = false;
 };
 
-// What the heads make of a question. The classes are those of the frames in training/examples.
+// From this chance up, a text is taken to have a purpose.
+inline constexpr float kLikely = 0.5F;
+
+// What the network makes of a text. The classes are those of the frames in
+// models/training/planner/examples. All but the purposes hold only for a question about the record.
 struct Reading {
+  // The chance that the text has any of these purposes.
+  float Chance(std::initializer_list<Purpose> any) const;
+
+  // Empty if the text has none.
   std::vector<TaggedWord> words;
-  std::string_view field = "none";
-  std::string_view reduction = "one";
-  std::string_view unit = "exchange";
-  std::string_view value_type = "thing";
+  // The text was too long, and `words` are its start.
+  bool cut_short = false;
+  std::vector<float> purposes;
+  std::string_view field;
+  std::string_view reduction;
+  v1::Projection::Unit unit = v1::Projection::UNIT_UNSPECIFIED;
+  v1::Projection::ValueType value_type = v1::Projection::VALUE_TYPE_UNSPECIFIED;
   // The chance that the field and the reduction are right.
   float confidence = 0;
 };
 
-// FAILED_PRECONDITION if `encoder` is not the model that the heads were trained on.
-absl::StatusOr<Reading> ReadQuestion(const TextEncoder& encoder, std::string_view question,
+// The reading refers to `tagger`, which must outlive it.
+absl::StatusOr<Reading> ReadQuestion(const QuestionTagger& tagger, std::string_view text,
                                      const QuestionContext& context);
 
 bool IsStop(const TaggedWord& word);

@@ -13,7 +13,6 @@
 #include "server/delivery/delivery.h"
 #include "server/english/dates.h"
 #include "server/english/words.h"
-#include "server/recall/planner/heads.h"
 #include "server/recall/planner/time_phrase.h"
 #include "server/sounds/sound_names.h"
 
@@ -23,7 +22,6 @@ namespace {
 constexpr std::string_view kFirstPerson = "i me my mine myself";
 constexpr std::string_view kOtherPronouns =
     "he him his she her hers they them their we us our you your it someone somebody anyone";
-constexpr std::string_view kKin = "mum mom dad mummy mommy daddy grandma grandad grandpa nana";
 constexpr std::string_view kFunctionWords =
     "the a an my our your his her their its that this these those of for to in on at with and or "
     "from by about it is was 's one";
@@ -31,8 +29,6 @@ constexpr std::string_view kFunctionWords =
 constexpr std::string_view kTimeLeads = "since before after until till from between in on of the";
 constexpr std::string_view kTimeTails = "up to until till now onwards ago";
 constexpr std::string_view kAbsence = "no not nobody none without own itself alone empty outside";
-// They say who is meant in `which housemate`, and not what the talk was about.
-constexpr std::string_view kHouseholders = "person housemate roommate flatmate sibling";
 constexpr size_t kLongestDeliveryPhrase = 5;
 
 bool IsTime(Slot slot) {
@@ -73,10 +69,6 @@ class SelectionBuilder {
     return absl::MakeSpan(words_).subspan(begin, end - begin);
   }
 
-  void MoveToTopic(size_t begin, size_t end) {
-    for (TaggedWord& word : Words(begin, end)) word.slot = Slot::kTopic;
-  }
-
   void Add(Slot slot, size_t begin, size_t end) {
     if (slot == Slot::kSpeaker || slot == Slot::kOwner) {
       for (TaggedWord& word : Words(begin, end)) AddPerson(word);
@@ -96,9 +88,10 @@ class SelectionBuilder {
   void AddPerson(TaggedWord& word) {
     std::string person = IsOneOf(word.text, kFirstPerson) ? "me" : word.name;
     if (person.empty()) {
-      const bool could_be_name = IsOneOf(word.text, kKin) || !Heads::Get().Knows(word.text) ||
-                                 (absl::ascii_isupper(word.written[0]) && &word != words_.data());
-      if (!could_be_name || IsStop(word) || IsOneOf(word.text, kOtherPronouns)) return;
+      if (IsStop(word) || word.text.starts_with('\'') || IsOneOf(word.text, kOtherPronouns) ||
+          IsOneOf(word.text, kFunctionWords)) {
+        return;
+      }
       // Someone who never spoke here can still be spoken of, and `the Hoover` is nobody.
       if (word.slot == Slot::kOwner || (&word != words_.data() && (&word - 1)->text == "the")) {
         word.slot = Slot::kTopic;
@@ -126,7 +119,7 @@ class SelectionBuilder {
         return;
       }
     }
-    // Any other word is a slip of the heads, unless a client has supplied it as a label.
+    // Any other word is a slip of the network, unless a client has supplied it as a label.
     const std::string phrase = absl::AsciiStrToLower(Join(Words(begin, end)));
     const auto is_label = [&](const std::string& label) {
       return absl::EqualsIgnoreCase(label, phrase);
@@ -145,7 +138,7 @@ class SelectionBuilder {
     if (phrase.empty()) {
       // Such as `at Easter`, which the talk may have named.
       for (size_t at = begin; at < end; ++at) {
-        if (!Heads::Get().Knows(words_[at].text)) MoveToTopic(at, at + 1);
+        if (at > 0 && absl::ascii_isupper(words_[at].written[0])) words_[at].slot = Slot::kTopic;
       }
       return;
     }
@@ -208,16 +201,7 @@ class SelectionBuilder {
   }
 
   void SetTopic() {
-    std::vector<TaggedWord> tagged = Tagged(Slot::kTopic);
-    if (IsOneOf(reading_.field, "speaker doer")) {
-      std::erase_if(tagged,
-                    [](const TaggedWord& word) { return IsOneOf(word.text, kHouseholders); });
-    }
-    // `The night` of `the night I shouted` opens a cue.
-    if (tagged.size() > 2 && tagged[tagged.size() - 2].text == "the" &&
-        IsOneOf(tagged.back().text, "time day night morning evening")) {
-      tagged.pop_back();
-    }
+    const std::vector<TaggedWord> tagged = Tagged(Slot::kTopic);
     absl::Span<const TaggedWord> topic = tagged;
     while (!topic.empty() && IsOneOf(topic.front().text, kFunctionWords)) topic.remove_prefix(1);
     while (!topic.empty() && IsOneOf(topic.back().text, kFunctionWords)) topic.remove_suffix(1);
@@ -234,6 +218,22 @@ class SelectionBuilder {
 
 v1::Selection SelectionOf(const Reading& reading, Part part, const QuestionContext& context) {
   return SelectionBuilder(reading, part, context).Build();
+}
+
+bool TakeMoment(absl::Time now, v1::Plan& plan) {
+  v1::Selection& select = *plan.mutable_select();
+  if (!select.has_said() && !select.has_about() && !select.has_said_or_about()) return false;
+  const v1::TimeRange& range = select.has_said()    ? select.said()
+                               : select.has_about() ? select.about()
+                                                    : select.said_or_about();
+  const absl::Time moment = range.has_end_time() ? FromProto(range.end_time()) - absl::Seconds(1)
+                                                 : FromProto(range.start_time());
+  *plan.mutable_as_of_time() = ToProto(std::min(moment, now));
+  plan.set_reduce(v1::REDUCTION_AS_OF);
+  select.clear_said();
+  select.clear_about();
+  select.clear_said_or_about();
+  return true;
 }
 
 }  // namespace earwitness::planner

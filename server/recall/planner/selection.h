@@ -11,6 +11,10 @@ namespace earwitness::planner {
 // words and times. It sets no anchor.
 v1::Selection SelectionOf(const Reading& reading, Part part, const QuestionContext& context);
 
+// Moves a selection's dates to the plan, as the moment at which to take the value. Returns false if
+// it has none.
+bool TakeMoment(absl::Time now, v1::Plan& plan);
+
 }  // namespace earwitness::planner
 
 #endif  // EARWITNESS_SERVER_RECALL_PLANNER_SELECTION_H_

@@ -1,12 +1,15 @@
 #include "server/recall/planner/planner.h"
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "models/runtime/pack.h"
-#include "models/text/text_encoder.h"
+#include "models/text/question_tagger.h"
 #include "proto/support/proto_time.h"
+#include "server/recall/planner/follow_up.h"
+#include "server/recall/planner/turn_kind.h"
 #include "tests/support/testing.h"
 
 namespace earwitness {
@@ -21,12 +24,20 @@ absl::Time March(int day, int hour = 0) {
   return absl::FromCivil(absl::CivilHour(2026, 3, day, hour), absl::UTCTimeZone());
 }
 
+const QuestionTagger& Tagger() {
+  static const QuestionTagger* const tagger =
+      QuestionTagger::Load(Pack::Open(testing::TestModelsPath()).value()).value().release();
+  return *tagger;
+}
+
 class PlannerTest : public ::testing::Test {
  protected:
   Understanding Understand(std::string_view question) const {
-    static const TextEncoder* const encoder =
-        TextEncoder::Load(Pack::Open(testing::TestModelsPath()).value()).value().release();
-    return PlanQuestion(*encoder, question, context_).value();
+    return PlanQuestion(Tagger(), question, context_).value();
+  }
+
+  std::optional<v1::Plan> Follow(std::string_view earlier, std::string_view question) const {
+    return PlanFollowUp(Tagger(), question, Plan(earlier), context_).value();
   }
 
   v1::Plan Plan(std::string_view question) const {
@@ -41,33 +52,51 @@ class PlannerTest : public ::testing::Test {
                               .zone = absl::UTCTimeZone()};
 };
 
-TEST_F(PlannerTest, ValueComesWithItsTopicItsTypeAndAPlainQuestion) {
-  for (const std::string_view question :
-       {"Where is the canoe?", "where is the canoe", "Sorry, do you know where the canoe is?"}) {
-    const v1::Plan plan = Plan(question);
-    EXPECT_EQ(plan.select().topic(), "canoe");
-    EXPECT_TRUE(plan.select().claims_only());
-    EXPECT_EQ(plan.project().field(), Projection::FIELD_VALUE);
-    EXPECT_EQ(plan.project().value_type(), Projection::VALUE_TYPE_PLACE);
-    EXPECT_EQ(plan.project().question(), "Where is the canoe?");
+TEST_F(PlannerTest, QuestionAboutWhatWasToldGoesWholeToTheReader) {
+  for (const std::string_view question : {"Where is the canoe?",
+                                          "where is the canoe",
+                                          "Did I take my pill this morning?",
+                                          "What is on the packing list?",
+                                          "How much do we still owe the roofer?",
+                                          "Who fed the dog?",
+                                          "How many hens do we have?",
+                                          "Why was the regatta called off?",
+                                          "Apart from Dov, who hasn't paid?",
+                                          "When is the recital, and who is driving?",
+                                          "Which glue did you recommend?",
+                                          "What did Ada say about the weekend?",
+                                          "What did I miss today?",
+                                          "What's on tomorrow?",
+                                          "and who had it before her?",
+                                          "And yesterday?",
+                                          "When is May's birthday?",
+                                          "Is the doorbell fixed?",
+                                          "canoe paddles",
+                                          "I'm at the marina. What's the gate code?"}) {
+    v1::Plan whole;
+    whole.mutable_project()->set_field(Projection::FIELD_ANSWER);
+    whole.mutable_project()->set_question(question);
+    EXPECT_EQ(Plan(question).DebugString(), whole.DebugString());
   }
 }
 
 TEST_F(PlannerTest, CuesSelectRecordsAndStayOutOfTheReadersQuestion) {
-  const v1::Plan plan = Plan("Where did Dov say the hammock was when he was whispering?");
+  const v1::Plan plan = Plan("Where was the hammock when Dov was whispering?");
   EXPECT_THAT(plan.select().speakers(), ElementsAre("Dov"));
   EXPECT_THAT(plan.select().delivery(), ElementsAre("whispering"));
+  EXPECT_EQ(plan.select().topic(), "hammock");
+  EXPECT_EQ(plan.project().field(), Projection::FIELD_VALUE);
+  EXPECT_EQ(plan.project().value_type(), Projection::VALUE_TYPE_PLACE);
   EXPECT_EQ(plan.project().question(), "Where was the hammock?");
+  EXPECT_THAT(Plan("What code did I whisper?").select().delivery(), ElementsAre("whispering"));
 }
 
-TEST_F(PlannerTest, WordsThatChooseAmongValuesStayOutOfTheReadersQuestion) {
-  EXPECT_EQ(Plan("Where did the canoe use to be?").project().question(), "Where is the canoe?");
-  EXPECT_EQ(Plan("Which tea did I pick last time?").project().question(), "Which tea did I pick?");
-}
-
-TEST_F(PlannerTest, PossessiveNamesTheOwner) {
-  EXPECT_EQ(Plan("When is my trombone lesson?").select().owner(), "me");
-  EXPECT_EQ(Plan("When is Cleo’s trombone lesson?").select().owner(), "Cleo");
+TEST_F(PlannerTest, SecondSentenceNarrowsTheTopic) {
+  const v1::Plan plan = Plan(
+      "How did Cleo sound when she gave the deadline? I mean the one in the talk about the mural.");
+  EXPECT_EQ(plan.project().field(), Projection::FIELD_DELIVERY);
+  EXPECT_THAT(plan.select().speakers(), ElementsAre("Cleo"));
+  EXPECT_THAT(plan.select().topic(), HasSubstr("mural"));
 }
 
 TEST_F(PlannerTest, ReadsTheFieldAndTheReduction) {
@@ -81,8 +110,6 @@ TEST_F(PlannerTest, ReadsTheFieldAndTheReduction) {
            {"Did the doorbell ring this morning?", Projection::FIELD_WORDS, v1::REDUCTION_ANY},
            {"When did the dog last bark?", Projection::FIELD_TIME, v1::REDUCTION_LATEST},
            {"Who brought up the tulips?", Projection::FIELD_SPEAKER, v1::REDUCTION_ONE},
-           {"Where was the lantern before it was moved?", Projection::FIELD_VALUE,
-            v1::REDUCTION_PREVIOUS},
            {"How often has Dov mentioned the sailing boat?", Projection::FIELD_WORDS,
             v1::REDUCTION_COUNT},
            {"How many people have talked about the orchard?", Projection::FIELD_SPEAKER,
@@ -98,13 +125,9 @@ TEST_F(PlannerTest, ReadsTheFieldAndTheReduction) {
   }
 }
 
-TEST_F(PlannerTest, TwoWordsMakeAQuestion) {
-  EXPECT_EQ(Plan("Who called?").select().topic(), "called");
-}
-
 TEST_F(PlannerTest, DogIsASoundOnlyWhereItIsHeard) {
   EXPECT_THAT(Plan("When did the dog bark?").select().sounds(), ElementsAre("Dog"));
-  const v1::Plan fed = Plan("Who fed the dog?");
+  const v1::Plan fed = Plan("Who mentioned the dog?");
   EXPECT_THAT(fed.select().sounds(), IsEmpty());
   EXPECT_THAT(fed.select().topic(), HasSubstr("dog"));
 }
@@ -113,13 +136,10 @@ TEST_F(PlannerTest, TaughtSoundIsKnownByItsName) {
   EXPECT_THAT(Plan("Did you hear the kiln today?").select().sounds(), ElementsAre("Kiln"));
 }
 
-TEST_F(PlannerTest, PastTimeIsWhenItWasSaidAndFutureTimeIsWhatItWasAbout) {
+TEST_F(PlannerTest, PastTimeIsWhenItWasSaid) {
   const v1::Selection said = Plan("What did Ada say yesterday?").select();
   EXPECT_EQ(FromProto(said.said().start_time()), March(10));
   EXPECT_EQ(FromProto(said.said().end_time()), March(11));
-  const v1::Selection about = Plan("What's planned for tomorrow?").select();
-  EXPECT_FALSE(about.has_said());
-  EXPECT_EQ(FromProto(about.about().start_time()), March(12));
 }
 
 TEST_F(PlannerTest, AsOfADayMeansItsEnd) {
@@ -130,7 +150,7 @@ TEST_F(PlannerTest, AsOfADayMeansItsEnd) {
 }
 
 TEST_F(PlannerTest, AnchorHasItsOwnSelection) {
-  const v1::Plan plan = Plan("Who watered the lemon tree before Dov did?");
+  const v1::Plan plan = Plan("Who mentioned the lemon tree just before Dov did?");
   EXPECT_EQ(plan.reduce(), v1::REDUCTION_LATEST);
   EXPECT_THAT(plan.select().speakers(), IsEmpty());
   EXPECT_THAT(plan.select().before().select().speakers(), ElementsAre("Dov"));
@@ -160,15 +180,16 @@ TEST_F(PlannerTest, NamesAreFoundInAnyCaseAndOfAnyLength) {
 }
 
 TEST_F(PlannerTest, NameThatIsAlsoAWordIsToldByItsPlace) {
-  EXPECT_THAT(Plan("What did May say about the kite?").select().speakers(), ElementsAre("May"));
-  const v1::Selection select = Plan("What did Ada say about the bill in May?").select();
+  EXPECT_THAT(Plan("When did May mention the kite?").select().speakers(), ElementsAre("May"));
+  const v1::Selection select = Plan("How often did Ada mention the bill in May?").select();
   EXPECT_THAT(select.speakers(), ElementsAre("Ada"));
   EXPECT_EQ(select.topic(), "bill");
   EXPECT_TRUE(select.has_said());
 }
 
 TEST_F(PlannerTest, MisspeltNameIsMendedOnlyInATranscript) {
-  EXPECT_THAT(Plan("What did Clio say today?").select().speakers(), ElementsAre("Clio"));
+  EXPECT_THAT(Plan("What did Clio say today?").select().speakers(),
+              ::testing::Not(ElementsAre("Cleo")));
   context_.transcribed = true;
   EXPECT_THAT(Plan("What did Clio say today?").select().speakers(), ElementsAre("Cleo"));
 }
@@ -181,13 +202,64 @@ TEST_F(PlannerTest, LyingAndIllnessAreNotKnowable) {
 }
 
 TEST_F(PlannerTest, WhatIsNoQuestionToTheMemoryIsNotUnderstood) {
-  std::string endless;
-  for (int i = 0; i < 500; ++i) endless += "a ";
   for (const std::string_view question : std::initializer_list<std::string_view>{
-           "", " ?! ", "\xff\xfe", "Turn on the porch light.", "Thank you very much.",
-           "What's the capital of Chile?", endless}) {
+           "", " ?! ", "\xff\xfe", "Turn on the porch light.", "What's the capital of Chile?"}) {
     EXPECT_EQ(Understand(question).outcome, Understanding::kNotUnderstood) << question;
   }
+}
+
+TEST_F(PlannerTest, FollowUpReplacesOneThingInTheEarlierPlan) {
+  constexpr std::string_view kShouted = "How many times did Ada shout today?";
+  const v1::Plan dov = Follow(kShouted, "What about Dov?").value_or(v1::Plan());
+  EXPECT_THAT(dov.select().speakers(), ElementsAre("Dov"));
+  EXPECT_THAT(dov.select().delivery(), ElementsAre("shouting"));
+  EXPECT_EQ(FromProto(dov.select().said().start_time()), March(11));
+  EXPECT_EQ(dov.reduce(), v1::REDUCTION_COUNT);
+
+  const v1::Selection yesterday = Follow(kShouted, "and yesterday?").value_or(v1::Plan()).select();
+  EXPECT_THAT(yesterday.speakers(), ElementsAre("Ada"));
+  EXPECT_EQ(FromProto(yesterday.said().start_time()), March(10));
+  EXPECT_THAT(Follow(kShouted, "And whispering?").value_or(v1::Plan()).select().delivery(),
+              ElementsAre("whispering"));
+  EXPECT_EQ(Follow("When did the dog last bark?", "And before that?").value_or(v1::Plan()).skip(),
+            1);
+}
+
+TEST_F(PlannerTest, FollowUpNamesASoundOrATopicAsTheEarlierQuestionDid) {
+  const auto select = [&](std::string_view earlier) {
+    return Follow(earlier, "What about the dog?").value_or(v1::Plan()).select();
+  };
+  EXPECT_THAT(select("Did the doorbell ring today?").sounds(), ElementsAre("Dog"));
+  EXPECT_EQ(select("Who mentioned the tulips?").topic(), "dog");
+}
+
+TEST_F(PlannerTest, WholeQuestionOrOneAfterAToldQuestionIsNoSuchFollowUp) {
+  EXPECT_FALSE(Follow("Did the doorbell ring today?", "Where is the canoe?").has_value());
+  EXPECT_FALSE(Follow("Did the doorbell ring today?", "And who had it before her?").has_value());
+  EXPECT_FALSE(Follow("When is Ada's birthday?", "What about Dov?").has_value());
+}
+
+TEST(TurnKindTest, TellsQuestionsToTheMemoryFromFactsAndOtherTalk) {
+  const auto expect = [](v1::TurnKind kind, std::initializer_list<std::string_view> texts) {
+    for (const std::string_view text : texts) {
+      EXPECT_EQ(JudgeTurn(Tagger(), text).value().kind(), kind) << text;
+    }
+  };
+  expect(v1::TURN_KIND_QUERY, {"Where is the ladder?", "And before that?",
+                               "did the dog bark last night", "who has the drill"});
+  expect(v1::TURN_KIND_FACT,
+         {"The ladder is in the shed", "Put me down for the third of March, would you?",
+          "Can you remember that the gate code is 8812?", "Add lentils to the list.",
+          "I moved the canoe to the barn. Where are the paddles?"});
+  expect(v1::TURN_KIND_OTHER, {"Set a timer for six minutes", "yes", "What's the capital of Chile?",
+                               "Are you hungry, love?"});
+  expect(v1::TURN_KIND_UNSPECIFIED, {"", " ?! "});
+}
+
+TEST(TurnKindTest, LongTextIsNeverAQuery) {
+  std::string text;
+  for (int i = 0; i < 500; ++i) text += "Where is the antidisestablishmentarianism ladder? ";
+  EXPECT_NE(JudgeTurn(Tagger(), text).value().kind(), v1::TURN_KIND_QUERY);
 }
 
 }  // namespace

@@ -1,0 +1,32 @@
+#include "server/recall/planner/turn_kind.h"
+
+#include <string_view>
+
+#include "proto/support/status_macros.h"
+#include "server/recall/planner/reading.h"
+
+namespace earwitness {
+
+absl::StatusOr<v1::ClassifyTurnResponse> JudgeTurn(const QuestionTagger& tagger,
+                                                   std::string_view text) {
+  using enum planner::Purpose;
+  // A query is no evidence, so a fact that is taken for one is lost. The other mistake costs only
+  // an answer.
+  constexpr float kMinQueryChance = 0.8F;
+  ASSIGN_OR_RETURN(const planner::Reading reading, planner::ReadQuestion(tagger, text, {}));
+  v1::ClassifyTurnResponse judged;
+  if (reading.words.empty()) return judged;
+  const float query = reading.Chance({kTold, kRecord, kUnknowable, kFollowUp});
+  const float fact = reading.Chance({kFact, kBoth});
+  const float other = reading.Chance({kOther});
+  if (query >= kMinQueryChance && !reading.cut_short) {
+    judged.set_kind(v1::TURN_KIND_QUERY);
+    judged.set_confidence(query);
+  } else {
+    judged.set_kind(fact >= other ? v1::TURN_KIND_FACT : v1::TURN_KIND_OTHER);
+    judged.set_confidence(fact >= other ? fact : other);
+  }
+  return judged;
+}
+
+}  // namespace earwitness
