@@ -12,7 +12,10 @@ run_pack_builder() {
 }
 
 # Builds the user's pack and points $cache/models at it. Takes the builder's options.
-build_user_pack() { run_pack_builder pack user "$@"; }
+build_user_pack() {
+  run_pack_builder pack user "$@"
+  [[ " $* " != *" --help "* && " $* " != *" -h "* ]] || exit 0
+}
 
 # Builds the test pack and points build/test-models at it.
 run_test_models() { run_pack_builder test test "$@"; }

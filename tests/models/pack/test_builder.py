@@ -1,6 +1,7 @@
 """The cache, the choice of pack, and downloads, with small recipes and a hub on loopback."""
 
 import hashlib
+import importlib
 import json
 import os
 import threading
@@ -10,8 +11,9 @@ import huggingface_hub
 import pytest
 
 from models.pack import packs, sources
+from models.pack import store as store_module
 from models.pack.part import Part, expect
-from models.pack.sources import BuildError, HubFile, RefusedError
+from models.pack.sources import BuildError, HubFile, RefusedError, UnusableError, Wheel
 from models.pack.store import Store, point
 
 HEADER = {"name": "standard", "notice": ""}
@@ -36,6 +38,10 @@ def refused(folder):
 
 def timed_out(folder):
     raise BuildError("could not download it")
+
+
+def crashing(folder):
+    raise RuntimeError("an unknown operator")
 
 
 def misbehaving(folder):
@@ -82,6 +88,31 @@ def test_changing_the_pack_leaves_the_old_one_whole(store, tmp_path):
     assert (old / "recognizer/network.onnx").read_text() == "small weights"
 
 
+OWN_RECIPE = """
+from pathlib import Path
+from models.pack.part import Part
+WEIGHTS = Path(__file__).parent / "weights/own.npz"
+def build(folder):
+    (folder / "network.onnx").write_text(WEIGHTS.read_text())
+    return Part("own-1", "Own, by a test", "MIT")
+"""
+
+
+def test_new_weights_rebuild_their_own_model_and_no_other(store, tmp_path, monkeypatch):
+    (tmp_path / "own_recipe.py").write_text(OWN_RECIPE)
+    weights = tmp_path / "weights"
+    weights.mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(store_module, "OWN_WEIGHTS", weights.resolve())
+    recipes = {"recognizer": small, "reader": importlib.import_module("own_recipe").build}
+    for text in "first", "second":
+        (weights / "own.npz").write_text(text)
+        assert (store.pack(recipes, HEADER) / "reader/network.onnx").read_text() == text
+    (weights / "unrelated.npz").write_text("more")
+    assert store.has(recipes["reader"])
+    assert runs == ["small"]
+
+
 def test_a_model_that_fails_its_check_leaves_nothing(store, tmp_path):
     with pytest.raises(BuildError, match="it works"):
         store.pack({"recognizer": misbehaving}, HEADER)
@@ -104,6 +135,14 @@ def test_a_refusal_gives_the_basic_pack_and_says_how_to_get_the_standard(store, 
     assert (built["name"], built["models"]["voice_encoder"]["id"]) == ("basic", "other-1")
     assert "--pack standard" in built["notice"]
     with pytest.raises(RefusedError):
+        packs.user_pack(store, "standard", "none")
+
+
+@pytest.mark.parametrize("recipe", [crashing, misbehaving])
+def test_a_download_that_cannot_be_converted_gives_the_basic_pack(store, monkeypatch, recipe):
+    monkeypatch.setattr(packs, "STANDARD", {"voice_encoder": recipe})
+    assert manifest(packs.user_pack(store, None, "none"))["name"] == "basic"
+    with pytest.raises(UnusableError):
         packs.user_pack(store, "standard", "none")
 
 
@@ -151,6 +190,8 @@ def fetch(tmp_path, monkeypatch):
             )
 
         monkeypatch.setattr(sources, "hf_hub_download", download)
+        monkeypatch.setattr(sources, "CACHE", tmp_path / "cache")
+        monkeypatch.setattr(sources, "_offered", {})
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield lambda status, content: HubFile(
             "maker/model", "a" * 40, str(status), hashlib.sha256(content).hexdigest()
@@ -174,6 +215,33 @@ def test_a_bad_checksum_is_an_error_and_the_next_run_fetches_again(fetch, tmp_pa
     assert failure.type is BuildError
     assert not list(tmp_path.glob("*/blobs/*"))
     assert fetch(200, b"weights").read_bytes() == b"weights"
+
+
+def test_a_users_own_copy_stands_in_for_a_download_in_later_builds_too(fetch, tmp_path):
+    with pytest.raises(RefusedError, match=r"maker/model/resolve/a+/403 .* `--sources FOLDER`"):
+        fetch(403, b"weights")
+    own = tmp_path / "My Downloads/models/renamed (1).onnx"
+    own.parent.mkdir(parents=True)
+    own.write_bytes(b"weights")
+    own.with_name("any.whl").write_bytes(b"wheel")
+    sources.offer(tmp_path / "My Downloads")
+    assert fetch(403, b"weights").read_bytes() == b"weights"
+    assert Wheel("any==1", hashlib.sha256(b"wheel").hexdigest()).fetch().read_bytes() == b"wheel"
+    own.unlink()
+    assert fetch(403, b"weights").read_bytes() == b"weights"
+
+
+def test_a_users_wrong_copy_is_named_and_neither_used_nor_removed(fetch, tmp_path, capsys):
+    own = tmp_path / "own/403"
+    own.parent.mkdir()
+    own.write_bytes(b"a web page")
+    sources.offer(own.parent)
+    with pytest.raises(RefusedError):
+        fetch(403, b"weights")
+    assert f"{own} is not the 403 needed here: it has SHA-256" in capsys.readouterr().err
+    assert own.read_bytes() == b"a web page"
+    with pytest.raises(BuildError, match="must name a folder"):
+        sources.offer(own)
 
 
 def test_every_model_of_the_test_pack_carries_its_licence(pack):
