@@ -168,6 +168,7 @@ int main(int argc, char** argv) {
     std::fputs("Usage: recall_bench [RECORDS [LOCOMO_JSON]]\n", stderr);
     return 2;
   }
-  earwitness::testing::Run(records, argc > 2 ? argv[2] : "../shared/corpora/locomo/locomo.json");
+  earwitness::testing::Run(records,
+                           argc > 2 ? argv[2] : "build/eval-data/corpora/locomo/locomo.json");
   return 0;
 }

@@ -23,6 +23,7 @@ import soxr
 from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / "build/eval-data"
 RATE = 16000
 START_SECONDS = 120
 FIRST_TURN = datetime(2025, 1, 1, tzinfo=UTC)
@@ -45,7 +46,7 @@ class Clip:
 def parser(description: str | None) -> argparse.ArgumentParser:
     """Returns a parser with the options that every evaluation has."""
     result = argparse.ArgumentParser(description=description)
-    result.add_argument("--data", type=Path, default=Path("../shared"), help="holds corpora/")
+    result.add_argument("--data", type=Path, default=DATA, help="holds corpora/")
     result.add_argument("--bin", type=Path, default=ROOT / "build/bin", help="holds the programs")
     result.add_argument("--models", type=Path, default=ROOT / "build/test-models", help="the pack")
     result.add_argument("--profile", choices=("hub", "server"), default="hub")
@@ -61,6 +62,11 @@ def read_manifest(data: Path, corpus: str) -> list[Clip]:
         Clip(folder / row["file"], row["speaker"], row["session"], row["label"], row["text"])
         for row in rows
     ]
+
+
+def household_names(data: Path) -> list[str]:
+    folders = (data / "households").iterdir()
+    return sorted(folder.name for folder in folders if (folder / "script.json").exists())
 
 
 def read_audio(path: Path) -> Samples:

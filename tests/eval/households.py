@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from tests.eval.harness import Daemon, Json, parser, percent
+from tests.eval.harness import Daemon, Json, household_names, parser, percent
 from tests.eval.sounds import LABELS
 
-# Thresholds were chosen with the first two in view. The third is reported apart.
-HOUSEHOLDS = (("leeds", "portland"), ("toronto",))
 STYLES = ("whispering", "shouting", "fast", "slow", "hesitant")
 TAUGHT = "Washing machine"
 TURN_SPACING = timedelta(seconds=15)
@@ -77,9 +75,9 @@ def report_sounds(heard: Heard) -> None:
 def main() -> None:
     options = parser(__doc__).parse_args()
     with Daemon(options) as daemon:
-        for names in HOUSEHOLDS:
-            heard = [pair for name in names for pair in hear_household(daemon, options.data, name)]
-            print(" and ".join(names))
+        for name in household_names(options.data):
+            heard = list(hear_household(daemon, options.data, name))
+            print(name)
             report_styles(heard)
             report_sounds(heard)
 

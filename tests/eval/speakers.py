@@ -187,7 +187,7 @@ def measure_meetings(daemon: Daemon, options: argparse.Namespace) -> None:
 def measure_households(daemon: Daemon, options: argparse.Namespace) -> None:
     """Synthetic voices in rooms, with sounds behind them, whispers, shouts and visitors."""
     groups: dict[str, list[tuple[str, list[Json]]]] = collections.defaultdict(list)
-    for household in options.households:
+    for household in options.households or harness.household_names(options.data):
         folder = (options.data / "households" / household).resolve()
         script = json.loads((folder / "script.json").read_text())
         names = [person["name"] for person in script["people"] if person["enrolled"]]
@@ -234,7 +234,7 @@ PARTS = {
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--households", nargs="+", default=["leeds", "portland"])
+    parser.add_argument("--households", nargs="+", help="default: all")
     parser.add_argument("--other-readers", action="store_true", help="enrol the last six readers")
     parser.add_argument("--quick", action="store_true", help="switch words and sounds off")
     options = parser.parse_args()

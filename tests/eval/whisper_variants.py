@@ -17,7 +17,7 @@ from models.pack import whisper, whisper_low_bit
 from models.pack.linear import float_linear
 from models.pack.whisper import Whisper, Window
 from models.pack.whisper_low_bit import Calibration, LowBitWhisper
-from tests.eval.harness import ROOT, read_audio, read_manifest
+from tests.eval.harness import DATA, ROOT, read_audio, read_manifest
 from tests.eval.transcripts import speech_seconds, transcribe, utterances, word_error_rate
 
 BUILT = ROOT / "build/eval/whisper"
@@ -105,7 +105,7 @@ def build(name: str, make: Callable[[Path], None]) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="VARIANT", help=" ".join(variants(Path())))
-    parser.add_argument("--data", type=Path, default=Path("../shared"), help="holds corpora/")
+    parser.add_argument("--data", type=Path, default=DATA, help="holds corpora/")
     parser.add_argument(
         "--every", type=int, nargs=3, default=[9, 2, 3], help=f"use every Nth clip of {CORPORA}"
     )
