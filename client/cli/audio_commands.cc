@@ -133,8 +133,8 @@ absl::StatusOr<std::optional<PcmFormat>> RawFormat(const Context& context) {
 absl::Status RunListen(Context& context) {
   if (isatty(STDIN_FILENO) != 0) {
     return absl::InvalidArgumentError(
-        "listen reads audio from a pipe, as in `arecord -q -f S16_LE -r 16000 | earwitness "
-        "listen`");
+        "listen reads audio from a pipe, as in `arecord -q -t raw -f S16_LE -r 16000 | "
+        "earwitness listen --rate 16000`");
   }
   Listener::Options options{.live = true, .wait_for_daemon = context.arguments().Has("--wait")};
   ASSIGN_OR_RETURN(options.start, StartOf(context));
@@ -214,21 +214,22 @@ Command IngestCommand() {
 }
 
 Command ListenCommand() {
-  return {"listen",
-          "Hear live audio on standard input",
-          {{"--device", "NAME", "The microphone"},
-           {"--session", "ID", "The conversation (default: a new one after each long silence)"},
-           {"--at", "TIME", "When the audio began (default: now)"},
-           {"--rate", "HZ", "The sample rate of raw PCM"},
-           {"--channels", "N", "The channels of raw PCM (default 1)"},
-           {"--format", "s16le|s24le|s32le|f32le|u8", "The samples of raw PCM (default s16le)"},
-           {"--buffer", "SPAN", "How much audio to keep while the daemon is away (default 10m)"},
-           {"--wait", "", "Start even if the daemon is not there yet"},
-           {"--quiet", "", "Print no records, so that a service's log holds no speech"}},
-          RunListen,
-          "It takes Ogg Opus, WebM, WAV or raw PCM, and prints each record as it is stored. It\n"
-          "reconnects by itself. Ctrl-C stores the last words, then ends it.\n\n"
-          "  arecord -q -f S16_LE -r 16000 | earwitness listen --device kitchen"};
+  return {
+      "listen",
+      "Hear live audio on standard input",
+      {{"--device", "NAME", "The microphone"},
+       {"--session", "ID", "The conversation (default: a new one after each long silence)"},
+       {"--at", "TIME", "When the audio began (default: now)"},
+       {"--rate", "HZ", "The sample rate of raw PCM"},
+       {"--channels", "N", "The channels of raw PCM (default 1)"},
+       {"--format", "s16le|s24le|s32le|f32le|u8", "The samples of raw PCM (default s16le)"},
+       {"--buffer", "SPAN", "How much audio to keep while the daemon is away (default 10m)"},
+       {"--wait", "", "Start even if the daemon is not there yet"},
+       {"--quiet", "", "Print no records, so that a service's log holds no speech"}},
+      RunListen,
+      "It takes Ogg Opus, WebM, WAV or raw PCM, and prints each record as it is stored. It\n"
+      "reconnects by itself. Ctrl-C stores the last words, then ends it.\n\n"
+      "  arecord -q -t raw -f S16_LE -r 16000 | earwitness listen --rate 16000 --device kitchen"};
 }
 
 Command EnrollCommand() {

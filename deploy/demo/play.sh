@@ -56,5 +56,5 @@ cat <<END
   $bin/earwitness enroll Anna ten-seconds-of-anna.wav
   $bin/earwitness ingest recording.mp3
   $bin/earwitness ask "What did Anna say about the weekend?"
-  arecord -q -f S16_LE -r 16000 | $bin/earwitness listen
+  arecord -q -t raw -f S16_LE -r 16000 | $bin/earwitness listen --rate 16000
 END
