@@ -20,6 +20,7 @@ Command TeachCommand();
 Command ImportCommand();
 // recall_commands.cc
 Command AskCommand();
+Command DigestCommand();
 Command SearchCommand();
 Command TimelineCommand();
 // record_commands.cc

@@ -42,10 +42,11 @@ void PrintPromptBlock(std::string_view block) {
   }
 }
 
-absl::Status ReadPlan(const std::string& given, v1::Plan& plan) {
-  if (absl::StripLeadingAsciiWhitespace(given).starts_with('{')) return FromJson(given, plan);
+// `given` is JSON, or names a file of it.
+absl::Status ReadMessage(const std::string& given, google::protobuf::Message& message) {
+  if (absl::StripLeadingAsciiWhitespace(given).starts_with('{')) return FromJson(given, message);
   ASSIGN_OR_RETURN(const FileBytes file, FileBytes::Open(given));
-  return FromJson(file.view(), plan);
+  return FromJson(file.view(), message);
 }
 
 absl::StatusOr<v1::AskRequest> ReadQuestion(const Context& context) {
@@ -59,9 +60,15 @@ absl::StatusOr<v1::AskRequest> ReadQuestion(const Context& context) {
     ASSIGN_OR_RETURN(Clip clip, ReadClip(arguments.Get("--audio")));
     *request.mutable_audio() = std::move(clip.audio);
   } else if (arguments.Has("--plan")) {
-    RETURN_IF_ERROR(Within("--plan", ReadPlan(arguments.Get("--plan"), *request.mutable_plan())));
+    RETURN_IF_ERROR(
+        Within("--plan", ReadMessage(arguments.Get("--plan"), *request.mutable_plan())));
   } else {
     request.set_text(Words(arguments, "TEXT"));
+  }
+  if (arguments.Has("--follows")) {
+    RETURN_IF_ERROR(
+        Within("--follows", ReadMessage(arguments.Get("--follows"), *request.mutable_follows())));
+    request.mutable_follows()->clear_evidence();
   }
   if (arguments.Has("--now")) {
     ASSIGN_OR_RETURN(const absl::Time now, context.Time("--now"));
@@ -257,6 +264,7 @@ Command AskCommand() {
        {"--now", "TIME", "What \"yesterday\" counts from (default: now)"},
        {"--audio", "FILE", "A spoken question, whose voice says who \"I\" is"},
        {"--plan", "FILE", "A typed plan: a JSON file, - or the JSON itself"},
+       {"--follows", "FILE", "For a follow-up: what the question before printed with --json"},
        {"--min-confidence", "P", "Abstain below this confidence, from 0 to 1"},
        {"--explain", "", "Also print the record ids, the confidence and the plan"},
        kPrompt,

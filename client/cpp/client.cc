@@ -192,6 +192,7 @@ absl::Status Client::Export(const v1::ExportRequest& request,
 
 EARWITNESS_UNARY_CALL(memory, AddTurns)
 EARWITNESS_UNARY_CALL(memory, Ask)
+EARWITNESS_UNARY_CALL(memory, Digest)
 EARWITNESS_UNARY_CALL(memory, Search)
 EARWITNESS_UNARY_CALL(memory, ListSessions)
 EARWITNESS_UNARY_CALL(memory, GetSession)

@@ -67,6 +67,7 @@ class Client {
   // MemoryService. The .proto files describe each call.
   absl::StatusOr<v1::AddTurnsResponse> AddTurns(const v1::AddTurnsRequest& request) const;
   absl::StatusOr<v1::AskResponse> Ask(const v1::AskRequest& request) const;
+  absl::StatusOr<v1::DigestResponse> Digest(const v1::DigestRequest& request) const;
   absl::StatusOr<v1::SearchResponse> Search(const v1::SearchRequest& request) const;
   absl::StatusOr<v1::ListSessionsResponse> ListSessions(
       const v1::ListSessionsRequest& request) const;

@@ -8,6 +8,7 @@ from models.pack import (
     moonshine,
     planner,
     pyannote,
+    reader,
     resemblyzer,
     separator,
     silero,
@@ -28,7 +29,7 @@ SHARED: dict[str, Recipe] = {
     "text_encoder": text.build_encoder,
     "planner": planner.build,
     "reranker": text.build_reranker,
-    "reader": text.build_reader,
+    "reader": reader.build,
 }
 STANDARD: dict[str, Recipe] = {"voice_encoder": campplus.build, "sound_tagger": yamnet.build}
 BASIC: dict[str, Recipe] = {"voice_encoder": resemblyzer.build, "sound_tagger": spectral.build}

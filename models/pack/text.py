@@ -1,6 +1,5 @@
-"""The text encoder, the reranker and the reader: three small BERT networks."""
+"""The text encoder and the reranker: two small BERT networks."""
 
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,7 +7,6 @@ import numpy as np
 import onnx
 from safetensors.numpy import load_file
 
-from models.pack import tokens
 from models.pack.graph import INT64, Array, Graph, Session, cosine, save
 from models.pack.linear import Int8Linear, Linear, float_linear, int8_rows, observed_linear
 from models.pack.part import Part, copy_licence, expect
@@ -26,21 +24,10 @@ RERANKER = HubFile(
     "model.safetensors",
     "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
 )
-READER = HubFile(
-    "deepset/tinyroberta-squad2",
-    "12b287c9df677e28b07f0a023850dba68c997dbf",
-    "model.safetensors",
-    "39955cbf5f636762a2ef642b718c8c6e172d153c94a13de40b37efd00822cd80",
-)
 WORD_PIECES = replace(
     ENCODER,
     name="vocab.txt",
     sha256="07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3",
-)
-READER_MERGES = replace(
-    READER,
-    name="merges.txt",
-    sha256="fe36cab26d4f4421ed725e10a2e9ddb7f799449c603a96e7f29b5a3c82a95862",
 )
 
 # Questions and passages of whole tokens, for checks and to find the networks' outsized channels.
@@ -58,7 +45,7 @@ CALIBRATION = [
 
 @dataclass
 class Bert:
-    """Layers of twelve heads, as the reranker, the planner and the reader have."""
+    """Layers of twelve heads, as the reranker and the planner have."""
 
     weights: dict[str, Array]
     prefix: str
@@ -155,24 +142,3 @@ def build_reranker(folder: Path) -> Part:
     expect(good > bad + 5, "the passage that answers ranks first")
     credit = "ms-marco-MiniLM-L6-v2, by Sentence Transformers"
     return Part("ms-marco-minilm-l6-v2", credit, "Apache-2.0")
-
-
-def build_reader(folder: Path) -> Part:
-    ids = json.loads(tokens.ENGLISH_BYTE_PAIRS.fetch().read_text())
-
-    def inputs(question: str, passage: str) -> list[Array]:
-        asked, read = ([ids[f"Ġ{word}"] for word in text.split()] for text in (question, passage))
-        return [np.array([[0, *asked, 2, 2, *read, 2]])]
-
-    bert = Bert(load_file(READER.fetch()), "roberta", epsilon=1e-5, first_position=2)
-    linear = bert.int8([inputs(*pair) for pair in CALIBRATION])
-    g = Graph()
-    hidden = bert.hidden(g, linear, segmented=False)
-    g.output("start_and_end", bert.dense(g, float_linear, hidden, "qa_outputs"))
-    save(g.model(), folder / "network.onnx")
-    (folder / "merges.txt").write_text(tokens.merge_table(ids, READER_MERGES.fetch().read_text()))
-    copy_licence("tinyroberta.txt", folder)
-    (example,) = inputs(QUESTION, ANSWERING)
-    end = Session(folder / "network.onnx")(example)[0][0, 1:, 1].argmax() + 1
-    expect(example[0, end] == ids["Ġshed"], "the reader finds the place")
-    return Part("tinyroberta-squad2", "tinyroberta-squad2, by deepset", "CC-BY-4.0")

@@ -4,7 +4,7 @@ import re
 
 from models.pack.sources import HubFile
 
-# GPT-2's tokens, which were learned from English text. The reader uses them.
+# GPT-2's tokens, which were learned from English text.
 ENGLISH_BYTE_PAIRS = HubFile(
     "deepset/tinyroberta-squad2",
     "12b287c9df677e28b07f0a023850dba68c997dbf",
@@ -32,12 +32,3 @@ def spelling(symbols: str) -> str:
 def is_spoken_english(text: str) -> bool:
     """Whether a transcript could use this token. Brackets and music notes are left out."""
     return re.fullmatch(r"[ A-Za-z0-9.,?!'\u2019:;%$£€&/+°éèêëáàçíïñóöúü-]+", text) is not None
-
-
-def merge_table(ids: dict[str, int], merges: str) -> str:
-    """256 lines with each byte's token, then `left right merged` for each merge, first first."""
-    lines = [str(ids[symbol]) for symbol in BYTE_SYMBOLS]
-    for merge in merges.splitlines()[1:]:
-        left, right = merge.split(" ")
-        lines.append(f"{ids[left]} {ids[right]} {ids[left + right]}")
-    return "\n".join(lines) + "\n"

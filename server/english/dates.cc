@@ -7,8 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/time/civil_time.h"
+#include "absl/time/time.h"
 #include "server/english/numbers.h"
 #include "server/english/words.h"
 
@@ -249,6 +251,20 @@ class DateParser {
 
 std::vector<DateMention> FindDates(std::string_view text, CivilDay today, Lean lean) {
   return DateParser(text, today, lean).All();
+}
+
+std::string WeekdayName(absl::CivilDay day) {
+  return absl::FormatTime("%A", absl::FromCivil(day, absl::UTCTimeZone()), absl::UTCTimeZone());
+}
+
+std::string MonthName(absl::CivilDay day) {
+  return absl::FormatTime("%B", absl::FromCivil(day, absl::UTCTimeZone()), absl::UTCTimeZone());
+}
+
+std::string SayDay(absl::CivilDay day, absl::CivilDay today) {
+  std::string text = absl::StrCat(WeekdayName(day), " ", day.day(), " ", MonthName(day));
+  if (day.year() != today.year()) absl::StrAppend(&text, " ", day.year());
+  return text;
 }
 
 }  // namespace earwitness

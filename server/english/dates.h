@@ -2,6 +2,7 @@
 #define EARWITNESS_SERVER_ENGLISH_DATES_H_
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -33,6 +34,12 @@ struct DateMention {
 
 // The dates that `text` names, in order, as meant on `today`. Weeks start on Monday.
 std::vector<DateMention> FindDates(std::string_view text, absl::CivilDay today, Lean lean);
+
+// `Friday`, and `March`.
+std::string WeekdayName(absl::CivilDay day);
+std::string MonthName(absl::CivilDay day);
+// `Friday 6 March`, with the year if it is not that of `today`.
+std::string SayDay(absl::CivilDay day, absl::CivilDay today);
 
 }  // namespace earwitness
 

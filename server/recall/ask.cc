@@ -11,9 +11,10 @@
 #include "proto/support/status_macros.h"
 #include "server/recall/answer/executor.h"
 #include "server/recall/answer/response.h"
+#include "server/recall/inquiry.h"
 #include "server/recall/plan_rules.h"
+#include "server/recall/planner/follow_up.h"
 #include "server/recall/planner/planner.h"
-#include "server/recall/recall.h"
 #include "server/recall/request.h"
 #include "server/recall/search/prompt_block.h"
 #include "server/speakers/names.h"
@@ -24,7 +25,9 @@ namespace {
 using v1::Abstention;
 
 // On tests/eval/histories, answers below this are more often wrong than right.
-constexpr float kDefaultMinConfidence = 0.4F;
+constexpr float kLeastRecordConfidence = 0.4F;
+// On the reader's held-fit histories, nine in ten of the answers above this are right.
+constexpr float kLeastToldConfidence = 0.6F;
 
 absl::Status CheckAsk(const v1::AskRequest& request, const HeardQuery* heard) {
   if (request.has_audio()
@@ -37,6 +40,7 @@ absl::Status CheckAsk(const v1::AskRequest& request, const HeardQuery* heard) {
         absl::StrCat("min_confidence is ", request.min_confidence(), "; it must be from 0 to 1"));
   }
   RETURN_IF_ERROR(CheckText("asker", request.asker()));
+  RETURN_IF_ERROR(CheckText("follows.question", request.follows().question()));
   RETURN_IF_ERROR(CheckText("the question", heard != nullptr ? heard->text : request.text()));
   return CheckBudget(request.prompt_token_budget());
 }
@@ -95,58 +99,94 @@ void Withhold(Outcome& outcome, Abstention::Reason reason) {
 
 }  // namespace
 
-absl::StatusOr<v1::AskResponse> Recall::Ask(const v1::AskRequest& request, const SpaceView& view,
-                                            const Visibility& visibility,
-                                            const HeardQuery* heard) const {
-  RETURN_IF_ERROR(CheckAsk(request, heard));
-  const RecordReader reader(view, visibility);
-  ASSIGN_OR_RETURN(const Row question, FindQuestion(reader, request.question_record_id()));
-  v1::AskResponse response;
-  const v1::Attribution asker = FindAsker(request, reader, question, heard);
-  if (!asker.id().empty()) *response.mutable_asker() = asker;
-  const Scope scope(reader, request.has_now() ? FromProto(request.now()) : absl::Now(),
-                    ParseId(asker.id()), question);
+Inquiry::Inquiry(const Models& models, const v1::AskRequest& request, const Visibility& visibility)
+    : models_(models),
+      request_(request),
+      visibility_(visibility),
+      now_(request.has_now() ? FromProto(request.now()) : absl::Now()) {}
 
-  Understanding understood{Understanding::kPlanned, request.plan(), 1};
-  if (!request.has_plan()) {
-    response.set_question(heard != nullptr ? heard->text : request.text());
-    ASSIGN_OR_RETURN(understood, PlanQuestion(models_.planner(), response.question(),
-                                              ContextOf(scope, heard != nullptr)));
+absl::Status Inquiry::Advance(const SpaceView& view) {
+  const HeardQuery* heard = heard_ ? &*heard_ : nullptr;
+  RETURN_IF_ERROR(CheckAsk(request_, heard));
+  const RecordReader reader(view, visibility_);
+  ASSIGN_OR_RETURN(const Row question, FindQuestion(reader, request_.question_record_id()));
+  const v1::Attribution asker = FindAsker(request_, reader, question, heard);
+  const Scope scope(reader, now_, ParseId(asker.id()), question);
+  if (!understood_) RETURN_IF_ERROR(Understand(scope));
+  ASSIGN_OR_RETURN(std::optional<Outcome> outcome, RunPlan(scope));
+  if (!outcome) return absl::OkStatus();
+  if (!asker.id().empty()) *response_.mutable_asker() = asker;
+  Reply(scope, *std::move(outcome));
+  return absl::OkStatus();
+}
+
+absl::Status Inquiry::Read() {
+  return told_ ? told_->Read(models_.reader()) : value_reader_.ReadWaiting(models_.reader());
+}
+
+absl::Status Inquiry::Understand(const Scope& scope) {
+  understood_ = true;
+  Understanding understood{Understanding::kPlanned, request_.plan(), 1};
+  if (!request_.has_plan()) {
+    response_.set_question(heard_ ? heard_->text : request_.text());
+    const QuestionContext context = ContextOf(scope, heard_.has_value());
+    ASSIGN_OR_RETURN(
+        const std::optional<v1::Plan> followed,
+        PlanFollowUp(models_.planner(), response_.question(), request_.follows().plan(), context));
+    if (followed) {
+      understood.plan = *followed;
+    } else {
+      ASSIGN_OR_RETURN(understood, PlanQuestion(models_.planner(), response_.question(), context));
+    }
   }
-  const absl::Status checked = CheckPlan(understood.plan, visibility);
-  if (!request.has_plan() && absl::IsInvalidArgument(checked)) {
+  const absl::Status checked = CheckPlan(understood.plan, visibility_);
+  if (!request_.has_plan() && absl::IsInvalidArgument(checked)) {
     understood = {};
   } else {
     RETURN_IF_ERROR(checked);
   }
+  if (understood.outcome != Understanding::kPlanned) {
+    unplanned_ = understood.outcome == Understanding::kNotKnowable
+                     ? Abstention::REASON_NOT_KNOWABLE
+                     : Abstention::REASON_NOT_UNDERSTOOD;
+  } else if (understood.plan.project().field() == v1::Projection::FIELD_ANSWER) {
+    ASSIGN_OR_RETURN(told_,
+                     ToldQuestion::Pose(scope, models_, understood.plan, request_.follows()));
+  } else {
+    plan_confidence_ = understood.confidence;
+  }
+  *response_.mutable_plan() = std::move(understood.plan);
+  return absl::OkStatus();
+}
 
-  Outcome outcome;
-  const bool planned = understood.outcome == Understanding::kPlanned;
-  if (planned || !understood.plan.select().topic().empty()) {
-    ASSIGN_OR_RETURN(outcome, Execute(scope, models_, understood.plan));
-  }
-  const float least =
-      request.has_min_confidence() ? request.min_confidence() : kDefaultMinConfidence;
+absl::StatusOr<std::optional<Outcome>> Inquiry::RunPlan(const Scope& scope) {
+  if (told_) return told_->Conclude(scope);
+  if (unplanned_ && response_.plan().select().topic().empty()) return Outcome();
+  absl::StatusOr<Outcome> outcome = Execute(scope, models_, response_.plan(), value_reader_);
+  if (value_reader_.waiting()) return std::nullopt;
+  return outcome;
+}
+
+void Inquiry::Reply(const Scope& scope, Outcome outcome) {
+  const float usual = told_ ? kLeastToldConfidence : kLeastRecordConfidence;
+  const float least = request_.has_min_confidence() ? request_.min_confidence() : usual;
   const float evidence_confidence = outcome.confidence;
-  outcome.confidence = outcome.refusal || !planned ? 0 : outcome.confidence * understood.confidence;
-  if (!planned) {
-    Withhold(outcome, understood.outcome == Understanding::kNotKnowable
-                          ? Abstention::REASON_NOT_KNOWABLE
-                          : Abstention::REASON_NOT_UNDERSTOOD);
+  outcome.confidence = outcome.refusal || unplanned_ ? 0 : outcome.confidence * plan_confidence_;
+  if (unplanned_) {
+    Withhold(outcome, *unplanned_);
   } else if (!outcome.refusal && outcome.confidence < least) {
-    Withhold(outcome, understood.confidence < evidence_confidence
-                          ? Abstention::REASON_NOT_UNDERSTOOD
-                          : Abstention::REASON_NO_EVIDENCE);
+    Withhold(outcome, plan_confidence_ < evidence_confidence ? Abstention::REASON_NOT_UNDERSTOOD
+                                                             : Abstention::REASON_NO_EVIDENCE);
   }
-  *response.mutable_plan() = std::move(understood.plan);
-  RenderOutcome(scope, outcome, response);
-  if (request.prompt_token_budget() > 0) {
-    Exchanges exchanges(scope, TextVectors(view, models_));
+  RenderOutcome(scope, outcome, response_);
+  response_.set_reader(told_ && told_->adopted() ? v1::READER_LLM : v1::READER_BUILT_IN);
+  if (request_.prompt_token_budget() > 0) {
+    Exchanges exchanges(scope, TextVectors(scope.reader().view(), models_));
     for (const Finding& value : outcome.replaced) outcome.evidence.push_back(value.evidence[0]);
-    response.set_prompt_block(
-        PromptBlock(scope, exchanges, outcome.evidence, request.prompt_token_budget()));
+    response_.set_prompt_block(
+        PromptBlock(scope, exchanges, outcome.evidence, request_.prompt_token_budget()));
   }
-  return response;
+  done_ = true;
 }
 
 }  // namespace earwitness

@@ -1,6 +1,7 @@
 #ifndef EARWITNESS_SERVER_RECALL_OUTCOME_H_
 #define EARWITNESS_SERVER_RECALL_OUTCOME_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,9 @@ namespace earwitness {
 
 // One value, with where it came from.
 struct Finding {
+  // A verdict is `yes`, `no`, `cancelled` or `nothing`. A quote is a whole turn.
+  enum class Form : uint8_t { kWords, kVerdict, kQuote };
+
   // As `Value.text` and `Value.normalized`.
   std::string text;
   std::string normalized;
@@ -24,6 +28,10 @@ struct Finding {
   Row row = kNoRow;
   std::vector<ScoredRow> evidence;
   float confidence = 1;
+  Form form = Form::kWords;
+  // For a value that was worked out: how, and from what.
+  v1::Reduction reduction = v1::REDUCTION_UNSPECIFIED;
+  std::vector<Finding> operands;
 };
 
 struct Refusal {

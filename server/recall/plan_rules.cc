@@ -55,6 +55,7 @@ class PlanChecker {
         plan.reduce() >= v1::REDUCTION_MORE_FREQUENT && plan.reduce() <= v1::REDUCTION_LATER;
     const bool allows_sides = needs_sides || plan.reduce() == v1::REDUCTION_SAME ||
                               plan.reduce() == v1::REDUCTION_DIFFERENT;
+    if (plan.project().field() == v1::Projection::FIELD_ANSWER) return CheckAnswer(plan);
     if (plan.sides().empty() && !needs_sides) return CheckQuestion(plan);
     RETURN_IF_ERROR(Require(allows_sides, "sides is set, but reduce is no comparison"));
     RETURN_IF_ERROR(Require(plan.sides_size() == 2, "sides has ", plan.sides_size(),
@@ -65,7 +66,8 @@ class PlanChecker {
       RETURN_IF_ERROR(Require(!needs_sides || !side.label().empty(),
                               "a side has no label; the label is the answer if that side wins"));
       RETURN_IF_ERROR(
-          Require(side.plan().sides().empty() && side.plan().reduce() < v1::REDUCTION_SAME,
+          Require(side.plan().sides().empty() && (side.plan().reduce() < v1::REDUCTION_SAME ||
+                                                  side.plan().reduce() >= v1::REDUCTION_SUM),
                   "a side is itself a comparison; comparisons do not nest"));
       RETURN_IF_ERROR(CheckStep(side.plan(), 2));
       RETURN_IF_ERROR(CheckQuestion(SidePlan(plan, i)));
@@ -74,7 +76,22 @@ class PlanChecker {
   }
 
  private:
+  static absl::Status CheckAnswer(const v1::Plan& plan) {
+    const v1::Selection& select = plan.select();
+    RETURN_IF_ERROR(Require(!plan.project().question().empty(),
+                            "project.question is empty; FIELD_ANSWER needs a question to answer"));
+    RETURN_IF_ERROR(Require(plan.reduce() <= v1::REDUCTION_ONE && plan.sides().empty(),
+                            "FIELD_ANSWER takes no reduction and no sides; put what you want in "
+                            "project.question"));
+    return Require(select.owner().empty() && !select.has_about() && !select.has_said_or_about() &&
+                       !select.has_before() && !select.has_after(),
+                   "FIELD_ANSWER takes no owner, about, said_or_about, before or after; put them "
+                   "in project.question");
+  }
+
   static absl::Status CheckQuestion(const v1::Plan& plan) {
+    RETURN_IF_ERROR(Require(plan.project().field() != v1::Projection::FIELD_ANSWER,
+                            "a side has FIELD_ANSWER; ask for the comparison in one question"));
     return Require(
         plan.project().field() != v1::Projection::FIELD_VALUE || !plan.project().question().empty(),
         "project.question is empty; FIELD_VALUE needs a question to read the value by");

@@ -26,7 +26,7 @@ struct HeardQuery {
   stored::Embedding sound;
 };
 
-// Answers questions and searches over one space at a time. It stores nothing. Thread-safe.
+// Searches one space at a time. It stores nothing. Thread-safe. `Inquiry` answers questions.
 //
 // A request that is malformed or over a limit (see plan.proto and recall.proto) is
 // INVALID_ARGUMENT. One that touches delivery without that visibility is PERMISSION_DENIED. Rows
@@ -36,11 +36,7 @@ class Recall {
   // `models` must outlive it.
   explicit Recall(const Models& models) : models_(models) {}
 
-  // `heard` is needed when the request holds audio, and is otherwise null. A request with no `now`
-  // is asked at the system clock's time.
-  absl::StatusOr<v1::AskResponse> Ask(const v1::AskRequest& request, const SpaceView& view,
-                                      const Visibility& visibility,
-                                      const HeardQuery* heard = nullptr) const;
+  // `heard` is needed when the request holds audio, and is otherwise null.
   absl::StatusOr<v1::SearchResponse> Search(const v1::SearchRequest& request, const SpaceView& view,
                                             const Visibility& visibility,
                                             const HeardQuery* heard = nullptr) const;

@@ -2,8 +2,10 @@
 #include "absl/strings/strip.h"
 #include "earwitness/v1/memory.grpc.pb.h"
 #include "models/models.h"
+#include "server/recall/inquiry.h"
 #include "server/recall/planner/turn_kind.h"
 #include "server/recall/recall.h"
+#include "server/recall/told/digest.h"
 #include "server/records/forget.h"
 #include "server/records/records.h"
 #include "server/rpc/call.h"
@@ -42,17 +44,38 @@ class MemoryService final
                    v1::AskResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
       const v1::Audio* audio = request->has_audio() ? &request->audio() : nullptr;
-      RETURN_IF_ERROR(
-          Query(call, request->space(), audio, {.prosody = false, .sound = false},
-                [&](const SpaceView& view, const HeardQuery* heard) {
-                  return Reply(core_.recall->Ask(*request, view, call.caller().visibility(), heard),
-                               response);
-                }));
+      Inquiry inquiry(core_.models, *request, call.caller().visibility());
+      RETURN_IF_ERROR(Query(call, request->space(), audio, {.prosody = false, .sound = false},
+                            [&](const SpaceView& view, const HeardQuery* heard) {
+                              if (heard != nullptr) inquiry.Hear(*heard);
+                              return inquiry.Advance(view);
+                            }));
+      if (!inquiry.done()) {
+        RETURN_IF_ERROR(call.AsQuestion([&] { return Finish(inquiry, request->space()); }));
+      }
+      *response = inquiry.TakeResponse();
       if (response->has_abstention()) {
         const auto& name = v1::Abstention::Reason_Name(response->abstention().reason());
         core_.metrics.CountAbstention(absl::AsciiStrToLower(absl::StripPrefix(name, "REASON_")));
       }
       return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Digest(ServerContext* context, const v1::DigestRequest* request,
+                      v1::DigestResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      return call.AsQuestion([&] {
+        Digester digester(core_.models, *request);
+        {
+          ASSIGN_OR_RETURN(const SpaceView view, core_.store.Read(request->space()));
+          RETURN_IF_ERROR(digester.Gather(view, call.caller().visibility()));
+        }
+        RETURN_IF_ERROR(digester.Weigh());
+        ASSIGN_OR_RETURN(const SpaceView view, core_.store.Read(request->space()));
+        *response = digester.Render(view);
+        return absl::OkStatus();
+      });
     });
   }
 
@@ -148,6 +171,15 @@ class MemoryService final
         return Reply(read(RecordReader(view, call.caller().visibility()), *request), response);
       });
     });
+  }
+
+  absl::Status Finish(Inquiry& inquiry, const std::string& space) {
+    while (!inquiry.done()) {
+      RETURN_IF_ERROR(inquiry.Read());
+      ASSIGN_OR_RETURN(const SpaceView view, core_.store.Read(space));
+      RETURN_IF_ERROR(inquiry.Advance(view));
+    }
+    return absl::OkStatus();
   }
 
   // Hears `audio`, if there is any, before it takes the view that `answer` reads.

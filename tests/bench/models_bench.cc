@@ -75,7 +75,9 @@ void AddAll(const Models& models, absl::Span<const float> speech) {
       [&models, speech] { return models.sound_separator().RemoveSpeech(speech); });
   Add("text_encoder", [&models] { return models.text_encoder().Embed(kPassage); });
   Add("reranker", [&models] { return models.reranker().Score(kQuestion, kPassage); });
-  Add("reader", [&models] { return models.reader().Read(kQuestion, kPassage, 1); });
+  Add("reader", [&models] {
+    return models.reader().Read({{std::string(kPassage), 0, true}, {std::string(kQuestion)}});
+  });
 }
 
 }  // namespace

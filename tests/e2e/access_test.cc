@@ -37,6 +37,7 @@ TEST(Access, EveryRpcHasARuleAndKeepsToIt) {
       {"Listen", {kSpace, "waon"}},
       {"AddTurns", {kSpace, "waon"}},
       {"Ask", {kSpace, "rdaon"}},
+      {"Digest", {kSpace, "rdaon"}},
       {"Search", {kSpace, "rdaon"}},
       {"ClassifyTurn", {kSpace, "rdaon"}},
       {"ListSessions", {kSpace, "rdaon"}},

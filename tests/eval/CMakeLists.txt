@@ -1,4 +1,5 @@
-add_executable(relevance_features EXCLUDE_FROM_ALL relevance_features.cc)
-target_link_libraries(relevance_features PRIVATE earwitness_recall_testing)
-set_target_properties(relevance_features PROPERTIES
-                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+foreach(tool relevance_features told_features)
+  add_executable(${tool} EXCLUDE_FROM_ALL ${tool}.cc)
+  target_link_libraries(${tool} PRIVATE earwitness_recall_testing nlohmann_json::nlohmann_json)
+  set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+endforeach()

@@ -1,10 +1,10 @@
 #include <string>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "models/runtime/network.h"
-#include "models/text/byte_pairs.h"
 #include "models/text/word_piece.h"
 #include "tests/models/fixtures.h"
 #include "tests/support/testing.h"
@@ -14,7 +14,6 @@ namespace {
 
 using testing::Dot;
 using ::testing::ElementsAre;
-using ::testing::IsEmpty;
 using testing::TestModels;
 
 std::string Ids(const std::vector<TextToken>& tokens) {
@@ -27,7 +26,6 @@ std::string Ids(const std::vector<TextToken>& tokens) {
 TEST(Tokenizers, MatchTheReferenceLibrary) {
   ASSERT_OK_AND_ASSIGN(const Pack pack, Pack::Open(testing::TestModelsPath()));
   ASSERT_OK_AND_ASSIGN(const auto pieces, WordPiece::Load(pack, ModelRole::kTextEncoder));
-  ASSERT_OK_AND_ASSIGN(const auto pairs, BytePairs::Load(pack, ModelRole::kReader));
   const std::vector<std::string> lines = absl::StrSplit(
       testing::ReadFile(testing::SourcePath("tests/models/tokens.tsv")), '\n', absl::SkipEmpty());
   ASSERT_GT(lines.size(), 10);
@@ -36,7 +34,6 @@ TEST(Tokenizers, MatchTheReferenceLibrary) {
     std::string text;
     ASSERT_TRUE(absl::CUnescape(fields.at(0), &text));
     EXPECT_EQ(Ids(pieces->Tokenize(text, 512)), fields.at(1)) << fields[0];
-    EXPECT_EQ(Ids(pairs->Tokenize(text, 512)), fields.at(2)) << fields[0];
   }
 }
 
@@ -75,26 +72,29 @@ TEST(Reranker, ScoresTheAnsweringPassageHigher) {
   EXPECT_LT(reranker.Score(query, "The soup needs more pepper.").value(), -5);
 }
 
-std::string BestAnswer(std::string_view question, std::string_view passage) {
-  const Reader::Span span = TestModels().reader().Read(question, passage, 1).value().at(0);
-  return std::string(passage.substr(span.begin, span.end - span.begin));
+Reader::Reading ReadTurns(const std::vector<std::string>& turns, const std::string& question) {
+  std::vector<Reader::Piece> prompt;
+  for (int turn = 0; turn < std::ssize(turns); ++turn) {
+    prompt.push_back({"Ann said:", turn});
+    prompt.push_back({turns[turn], turn, true});
+  }
+  prompt.push_back({"Question from Ben: " + question});
+  return TestModels().reader().Read(prompt).value();
 }
 
-TEST(Reader, FindsWholeWords) {
-  EXPECT_EQ(BestAnswer("Who won?", "Naïve as ever, Zoë Okonkwo won the race."), "Zoë Okonkwo");
-  EXPECT_EQ(BestAnswer("How much was the book?", "I paid $12.50 for the book."), "$12.50");
+TEST(Reader, CopiesTheAnswerByItsBytesAndMarksItsTurn) {
+  const std::string turn = "Naïve as ever, Zoë Okonkwo won the race.";
+  const Reader::Reading reading = ReadTurns({"The soup needs pepper.", turn}, "Who won the race?");
+  const Reader::Place place = reading.items.at(0).places.at(0);
+  EXPECT_EQ(place.piece, 3);
+  EXPECT_EQ(absl::StripAsciiWhitespace(turn.substr(place.begin, place.end - place.begin)),
+            "Zoë Okonkwo");
+  EXPECT_GT(reading.marks.at(1).cited, reading.marks.at(0).cited + 0.3);
+  EXPECT_LT(reading.none, 0.5);
 }
 
-TEST(Reader, RanksSpansAndSaysHowFarEachBeatsNoAnswer) {
-  const Reader& reader = TestModels().reader();
-  const std::string_view passage = "The canoe is stored behind the garage.";
-  ASSERT_OK_AND_ASSIGN(const auto spans, reader.Read("Where is the canoe stored?", passage, 3));
-  ASSERT_EQ(spans.size(), 3);
-  EXPECT_GT(spans[0].margin, 0);
-  EXPECT_GE(spans[0].score, spans[1].score);
-  EXPECT_GE(spans[1].score, spans[2].score);
-  EXPECT_LT(reader.Read("Who baked the cake?", passage, 1).value().at(0).margin, -5);
-  EXPECT_THAT(reader.Read("Where?", " ... ", 3).value(), IsEmpty());
+TEST(Reader, SaysWhenNothingAnswers) {
+  EXPECT_GT(ReadTurns({"The canoe is behind the garage."}, "Who baked the cake?").none, 0.5);
 }
 
 TEST(TextModels, TakeAnyBytesAtAnyLength) {
@@ -103,7 +103,7 @@ TEST(TextModels, TakeAnyBytesAtAnyLength) {
                                   std::string(100'000, 'x') + " end"}) {
     EXPECT_OK(models.text_encoder().Embed(text));
     EXPECT_OK(models.reranker().Score(text, text));
-    EXPECT_OK(models.reader().Read(text, text, 2));
+    EXPECT_OK(models.reader().Read({{text, 0, true}, {text}}));
   }
   EXPECT_EQ(models.text_encoder().Encode(std::string(5000, '!')).value().tokens.size(),
             TextEncoder::kMaxTokens - 2);

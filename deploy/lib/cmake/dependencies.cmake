@@ -15,6 +15,6 @@ find_package(GTest CONFIG REQUIRED)
 find_package(benchmark CONFIG REQUIRED)
 
 find_package(PkgConfig REQUIRED)
-foreach(library opus ogg sndfile soxr libsodium libutf8proc)
+foreach(library opus ogg sndfile soxr libsodium libutf8proc sentencepiece)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()

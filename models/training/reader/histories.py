@@ -130,7 +130,7 @@ def read(path: Path) -> list[History]:
     for number, line in enumerate(path.read_text().splitlines(), 1):
         try:
             if line.startswith("# "):
-                histories.append(History(line[2:]))
+                histories.append(History(f"{path.stem}/{len(histories)}/{line[2:]}"))
             elif line.startswith(("@ ", "= ")):
                 time, session = _time(line[2:]), number
                 if histories[-1].turns and time < histories[-1].turns[-1].at:

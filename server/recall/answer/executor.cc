@@ -39,14 +39,14 @@ struct Branch {
 
 class Executor {
  public:
-  Executor(const Scope& scope, const Models& models, const v1::Plan& plan)
+  Executor(const Scope& scope, const Models& models, const v1::Plan& plan, ValueReader& reader)
       : scope_(scope),
         plan_(plan),
         exchanges_(scope,
                    scope.index().Vectors(stored::KIND_WORDS, models.text_encoder().model_id())),
         topics_(scope, models, exchanges_),
         selector_(scope, exchanges_, topics_),
-        reader_(scope, models.reader()) {}
+        reader_(reader) {}
 
   absl::StatusOr<Outcome> Run() {
     if (plan_.sides().empty()) RETURN_IF_ERROR(AddBranch(plan_));
@@ -215,14 +215,15 @@ class Executor {
   Exchanges exchanges_;
   TopicMatcher topics_;
   Selector selector_;
-  ValueReader reader_;
+  ValueReader& reader_;
   std::deque<Branch> branches_;
 };
 
 }  // namespace
 
-absl::StatusOr<Outcome> Execute(const Scope& scope, const Models& models, const v1::Plan& plan) {
-  return Executor(scope, models, plan).Run();
+absl::StatusOr<Outcome> Execute(const Scope& scope, const Models& models, const v1::Plan& plan,
+                                ValueReader& reader) {
+  return Executor(scope, models, plan, reader).Run();
 }
 
 }  // namespace earwitness

@@ -9,10 +9,12 @@
 namespace earwitness {
 
 class Models;
+class ValueReader;
 
 // Runs a plan that `CheckPlan` has passed. The confidence falls with each borderline match that
-// would change the answer.
-absl::StatusOr<Outcome> Execute(const Scope& scope, const Models& models, const v1::Plan& plan);
+// would change the answer. It stops with an error that means nothing if `reader` is then waiting.
+absl::StatusOr<Outcome> Execute(const Scope& scope, const Models& models, const v1::Plan& plan,
+                                ValueReader& reader);
 
 }  // namespace earwitness
 

@@ -15,6 +15,7 @@
 #include "proto/support/proto_time.h"
 #include "proto/support/status_macros.h"
 #include "server/english/stance.h"
+#include "server/recall/read/arithmetic.h"
 #include "server/recall/read/values.h"
 #include "server/recall/select/relevance.h"
 
@@ -89,8 +90,19 @@ class Reducer {
       case v1::REDUCTION_SEQUENCE:
         return Sequence(plan_.changes_only());
       default:
-        return Single();
+        return plan_.reduce() >= v1::REDUCTION_SUM ? Arithmetic() : Single();
     }
+  }
+
+  // A total that may lack a part is no total.
+  absl::Status Arithmetic() {
+    RETURN_IF_ERROR(Sequence(plan_.changes_only()));
+    std::optional<Finding> result = Calculate(
+        scope_, plan_.reduce(), std::exchange(outcome_.values, {}), plan_.project().question());
+    if (result && !outcome_.incomplete && !projector_.exhausted()) {
+      outcome_.values = {*std::move(result)};
+    }
+    return absl::OkStatus();
   }
 
   absl::Status Single() {

@@ -14,6 +14,10 @@ v1::Value RenderValue(const Scope& scope, const Finding& finding) {
   value.set_normalized(finding.normalized);
   for (const ScoredRow& cited : finding.evidence)
     value.add_record_ids(FormatId(scope.id(cited.row)));
+  value.set_reduction(finding.reduction);
+  for (const Finding& operand : finding.operands) {
+    *value.add_operands() = RenderValue(scope, operand);
+  }
   if (finding.row == kNoRow) return value;
   const v1::Record record = scope.reader().Render(finding.row);
   *value.mutable_time() = record.capture_time();

@@ -5,12 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/time/time.h"
 #include "server/english/words.h"
+#include "server/recall/answer/phrases.h"
+#include "server/recall/answer/told_wording.h"
 #include "server/sounds/sound_names.h"
 
 namespace earwitness {
@@ -21,11 +21,6 @@ using v1::Projection;
 
 constexpr size_t kMaxSpokenItems = 8;
 
-std::string Capitalized(std::string text) {
-  if (!text.empty()) text[0] = absl::ascii_toupper(text[0]);
-  return text;
-}
-
 class Wording {
  public:
   Wording(const Scope& scope, const v1::Plan& plan, const Outcome& outcome)
@@ -34,6 +29,7 @@ class Wording {
   std::string Sentence() const {
     if (outcome_.refusal) return Refused(*outcome_.refusal);
     const Finding& value = outcome_.values.back();
+    if (!value.operands.empty()) return SayWorkedOut(value);
     if (value.row == kNoRow) return Summary(value);
     std::string text = outcome_.values.size() > 1 ? List() : One(value);
     if (outcome_.incomplete) absl::StrAppend(&text, " I may have missed some.");
@@ -41,25 +37,8 @@ class Wording {
   }
 
  private:
-  std::string When(Row row) const {
-    const absl::Time time = scope_.capture_time(row);
-    const absl::CivilDay day = scope_.Day(time);
-    const absl::CivilDay today = scope_.Day(scope_.now());
-    if (day == today) return "today";
-    if (day + 1 == today) return "yesterday";
-    if (day < today && today - day < 7) return absl::FormatTime("on %A", time, scope_.zone());
-    return absl::StrCat(
-        "on ", day.day(),
-        absl::FormatTime(day.year() == today.year() ? " %B" : " %B %Y", time, scope_.zone()));
-  }
-
-  std::string Who(Row row) const {
-    if (scope_.reader().Role(row) == stored::ROLE_ASSISTANT) return "I";
-    if (scope_.reader().Role(row) == stored::ROLE_MEDIA) return "a programme";
-    const VoiceId person = scope_.reader().Person(row);
-    if (person != 0 && person == scope_.asker()) return "you";
-    return scope_.NameOf(person).empty() ? "someone" : std::string(scope_.NameOf(person));
-  }
+  std::string When(Row row) const { return WhenSaid(scope_, row); }
+  std::string Who(Row row) const { return WhoSaid(scope_, row); }
 
   std::string Item(const Finding& value) const {
     if (field_ == Projection::FIELD_SOUND) return SpeakableSound(value.text);
@@ -197,6 +176,11 @@ class Wording {
 }  // namespace
 
 std::string Speak(const Scope& scope, const v1::Plan& plan, const Outcome& outcome) {
+  const bool plain_refusal =
+      outcome.refusal && outcome.refusal->reason != Abstention::REASON_NO_EVIDENCE;
+  if (plan.project().field() == Projection::FIELD_ANSWER && !plain_refusal) {
+    return SpeakTold(scope, outcome);
+  }
   return Wording(scope, plan, outcome).Sentence();
 }
 

@@ -34,17 +34,8 @@ constexpr size_t kMaxRowsCited = 3;
 constexpr float kNeighbourWeight = 0.5F;
 // An emotion is heard less surely than the style that carries it.
 constexpr float kEmotionWeight = 0.4F;
-// In the reader's logits.
-constexpr float kNeighbourPenalty = 0.5F;
-constexpr float kOtherSpeakerPenalty = 2;
 // A reading that is less sure than this is taken to have found nothing.
 constexpr float kStated = 0.3F;
-// A faint reading is raised to `kStatedAsSibling` if one of a few others is sure. All were set on
-// tests/eval/histories.
-constexpr float kFaintlyStated = 0.02F;
-constexpr float kSurelyStated = 0.8F;
-constexpr float kStatedAsSibling = 0.7F;
-constexpr size_t kMaxSiblings = 2;
 
 // Adds up the scores of labels.
 class LabelScores {
@@ -156,12 +147,11 @@ std::optional<uint64_t> Projector::Signature(Row row) {
   return signature;
 }
 
-std::vector<PassageTurn> Projector::Passage(const Occasion& occasion) {
+std::vector<PassageTurn> Projector::Exchange(const Occasion& occasion) {
   const bool by_record = plan_.project().per() == Projection::UNIT_RECORD;
   const Row centre =
       exchanges_.Joined(occasion.lead, occasion.rows.back()) ? occasion.lead : occasion.rows.back();
   const Interval said = Interval::Of(plan_.select().said());
-  const bool by_person = !plan_.select().speakers().empty() || !plan_.select().owner().empty();
   const size_t place = &occasion - all_.data();
   const auto in_other_occasion = [&](Row row) {
     const auto near =
@@ -180,67 +170,24 @@ std::vector<PassageTurn> Projector::Passage(const Occasion& occasion) {
     }
     if (!turn.eligible && !by_record && !plan_.select().topic().empty() &&
         scope_.role(row) == scope_.role(centre) && said.Holds(scope_.capture_time(row))) {
-      const bool other =
-          by_person && scope_.voice(row) != scope_.voice(centre) && scope_.voice(row) != 0;
-      turn.eligible = !other || !SpeaksOfSelf(scope_.text(row));
-      turn.penalty = other ? kOtherSpeakerPenalty : kNeighbourPenalty;
+      turn.eligible = (cues_.BySpeaker(row) || scope_.voice(row) == 0) &&
+                      (!plan_.select().claims_only() || HasClaim(scope_.text(row)));
     }
     turns.push_back(turn);
   }
   return turns;
 }
 
-absl::StatusOr<std::vector<Finding>> Projector::Guess(const Occasion& occasion) {
-  if (const auto known = read_.find(occasion.lead); known != read_.end()) return known->second;
-  ValueQuestion question{plan_.project().question(), plan_.select().topic(),
-                         plan_.project().value_type(), plan_.select().claims_only()};
-  const bool date = plan_.project().field() == Projection::FIELD_DATE;
-  if (date) {
-    question.type = Projection::VALUE_TYPE_DAY;
-    if (question.text.empty()) question.text = absl::StrCat("When is ", question.topic, "?");
-  }
-  ASSIGN_OR_RETURN(std::vector<Finding> findings, reader_.Read(question, Passage(occasion)));
-  return read_[occasion.lead] = std::move(findings);
-}
-
-absl::StatusOr<bool> Projector::HasSureSibling(const Occasion& occasion, const Finding& finding) {
-  const auto form = [](const Finding& one) {
-    const bool day = !FindDates(one.text, absl::CivilDay(), Lean::kNearest).empty();
-    return std::pair(day, !day && one.normalized.empty());
-  };
-  std::vector<const Occasion*> others;
-  for (const Occasion& other : all_) {
-    if (&other != &occasion && Chance(other.strength) >= kRelevant) others.push_back(&other);
-  }
-  std::ranges::stable_sort(others, std::greater(), &Occasion::strength);
-  for (const Occasion* other : absl::MakeSpan(others).subspan(0, kMaxSiblings)) {
-    ASSIGN_OR_RETURN(const std::vector<Finding> findings, Guess(*other));
-    if (!findings.empty() && findings.back().confidence >= kSurelyStated &&
-        form(findings.back()) == form(finding)) {
-      return true;
-    }
-  }
-  return false;
-}
-
 absl::StatusOr<std::vector<Finding>> Projector::Read(const Occasion& occasion) {
-  ASSIGN_OR_RETURN(std::vector<Finding> findings, Guess(occasion));
-  // The reader doubts a turn that words the topic in its own way. If the question suits another
-  // turn on the topic, it most likely suits this one.
-  if (!findings.empty() && findings.back().confidence >= kFaintlyStated &&
-      findings.back().confidence < kStatedAsSibling && !plan_.select().topic().empty() &&
-      Chance(occasion.strength) >= kRelevant) {
-    ASSIGN_OR_RETURN(const bool suits, HasSureSibling(occasion, findings.back()));
-    for (Finding& finding : findings)
-      finding.confidence = suits ? kStatedAsSibling : finding.confidence;
+  ValueQuestion question{plan_.project().question(), plan_.project().value_type()};
+  if (plan_.project().field() == Projection::FIELD_DATE) {
+    question.type = Projection::VALUE_TYPE_DAY;
+    if (question.text.empty())
+      question.text = absl::StrCat("When is ", plan_.select().topic(), "?");
   }
+  ASSIGN_OR_RETURN(std::vector<Finding> findings,
+                   reader_.Read(scope_, question, Exchange(occasion)));
   std::erase_if(findings, [](const Finding& finding) { return finding.confidence < kStated; });
-  for (Finding& finding : findings) {
-    // The recogniser's confidence is that of one token, and a value has about two.
-    if (!scope_.text_supplied(finding.row))
-      finding.confidence *=
-          scope_.text_confidence(finding.row) * scope_.text_confidence(finding.row);
-  }
   const Row lead = occasion.lead;
   if (plan_.project().field() == Projection::FIELD_DATE && findings.empty() &&
       !reader_.exhausted() && (!scope_.has_speech(lead) || TellsOfPast(scope_.text(lead)))) {

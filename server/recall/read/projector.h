@@ -29,6 +29,8 @@ class Projector {
 
   // The occasion's value, after any that it takes back; none if it has none.
   absl::StatusOr<std::vector<Finding>> Project(const Occasion& occasion);
+  // Whether an occasion went unread, since too many were read before it.
+  bool exhausted() const { return reader_.exhausted(); }
   // The kind of evidence that it reads.
   stored::Kind kind() const;
   // For a speaker, delivery or sound: a number that rows of one value share, and far cheaper than
@@ -37,11 +39,7 @@ class Projector {
 
  private:
   absl::StatusOr<std::vector<Finding>> Read(const Occasion& occasion);
-  // What the reader makes of the occasion, however unsure it is.
-  absl::StatusOr<std::vector<Finding>> Guess(const Occasion& occasion);
-  // Whether another occasion surely gives a value of the same form.
-  absl::StatusOr<bool> HasSureSibling(const Occasion& occasion, const Finding& finding);
-  std::vector<PassageTurn> Passage(const Occasion& occasion);
+  std::vector<PassageTurn> Exchange(const Occasion& occasion);
   // The occasion's rows, and the other turns of its exchange if what was heard may have been
   // missed.
   std::vector<ScoredRow> Heard(const Occasion& occasion);
@@ -57,7 +55,6 @@ class Projector {
   const v1::Plan& plan_;
   const absl::Span<const Occasion> all_;
   const Cues cues_;
-  absl::flat_hash_map<Row, std::vector<Finding>> read_;
   absl::flat_hash_map<Symbol, std::string> families_;
 };
 

@@ -11,7 +11,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "absl/time/time.h"
 #include "server/english/numbers.h"
 #include "server/english/words.h"
 #include "storage/index/terms.h"
@@ -26,16 +25,12 @@ using v1::Projection;
 constexpr float kRelativeDayPenalty = 1;
 constexpr float kLooseFitPenalty = 3;
 
-std::string Format(std::string_view format, absl::CivilDay day) {
-  return absl::FormatTime(format, absl::FromCivil(day, absl::UTCTimeZone()), absl::UTCTimeZone());
-}
-
 Finding FindingOfDate(const DateMention& date, std::string_view words, Row row) {
   Finding finding = FindingOfDay(date.first, row);
   // `tomorrow` would mislead on any later day.
   if (date.form != Form::kRelative) finding.text = words;
   if (date.form == Form::kWeekday || date.form == Form::kWeekly) {
-    finding.keys = {Format("%A", date.first)};
+    finding.keys = {WeekdayName(date.first)};
     if (date.form == Form::kWeekly) finding.normalized.clear();
   } else if (date.form == Form::kPeriod) {
     finding.keys = {absl::StrCat(finding.normalized, "/", absl::FormatCivilTime(date.last))};
@@ -144,10 +139,7 @@ Finding FindingOfWords(std::string_view words, Row row) {
 
 Finding FindingOfDay(absl::CivilDay day, Row row) {
   const std::string iso = absl::FormatCivilTime(day);
-  return {.text = absl::StrCat(Format("%A ", day), day.day(), Format(" %B", day)),
-          .normalized = iso,
-          .keys = {iso, Format("%A", day)},
-          .row = row};
+  return {.text = SayDay(day, day), .normalized = iso, .keys = {iso, WeekdayName(day)}, .row = row};
 }
 
 bool SameValue(const Finding& a, const Finding& b) {

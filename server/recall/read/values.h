@@ -25,7 +25,7 @@ struct Mention {
   int begin = 0;
   int end = 0;
   Finding finding;
-  // What it loses, in the reader's logits, for being a poorer fit to the type.
+  // Higher for a poorer fit to the type.
   float penalty = 0;
 };
 

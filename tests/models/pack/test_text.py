@@ -4,11 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from transformers import (
-    AutoModelForQuestionAnswering,
-    AutoModelForSequenceClassification,
-    AutoTokenizer,
-)
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from models.pack import text
 from models.pack.graph import Session
@@ -22,13 +18,12 @@ def load(kind, source):
 
 
 def test_the_expected_tokens_are_the_reference_tokenisers():
-    """The C++ tokenisers are tested against the same file."""
-    tokenisers = [load(AutoTokenizer, source) for source in (text.ENCODER, text.READER)]
+    """The C++ tokeniser is tested against the same file."""
+    tokeniser = load(AutoTokenizer, text.ENCODER)
     for line in (Path(__file__).parents[1] / "tokens.tsv").read_text().splitlines():
-        escaped, *expected = line.split("\t")
+        escaped, ids = line.split("\t")
         sample = escaped.encode("latin-1", "backslashreplace").decode("unicode_escape")
-        for tokeniser, ids in zip(tokenisers, expected, strict=True):
-            assert tokeniser.encode(sample, add_special_tokens=False) == [*map(int, ids.split())]
+        assert tokeniser.encode(sample, add_special_tokens=False) == [*map(int, ids.split())]
 
 
 def test_the_reranker_matches_transformers(pack):
@@ -41,17 +36,3 @@ def test_the_reranker_matches_transformers(pack):
             expected = model(**inputs).logits.numpy()
         actual = session(inputs.input_ids.numpy(), inputs.token_type_ids.numpy())[0]
         np.testing.assert_allclose(actual, expected, atol=0.25)
-
-
-def test_the_reader_matches_transformers(pack):
-    tokeniser = load(AutoTokenizer, text.READER)
-    model = load(AutoModelForQuestionAnswering, text.READER)
-    session = Session(pack / "reader/network.onnx")
-    for passage in PASSAGES:
-        ids = tokeniser(QUESTION, passage, return_tensors="pt").input_ids
-        with torch.no_grad():
-            output = model(ids)
-        expected = torch.stack([output.start_logits, output.end_logits], dim=2).numpy()
-        actual = session(ids.numpy())[0]
-        assert np.abs(actual - expected).mean() < 0.25
-        assert (actual.argmax(1) == expected.argmax(1)).all()

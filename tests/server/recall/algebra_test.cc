@@ -314,7 +314,7 @@ void CheckHistories(uint32_t first_seed, uint32_t end_seed) {
       v1::AskRequest request;
       *request.mutable_plan() = RandomPlan(dice, events);
       const std::optional<std::string> expected = Model(events, zone).Answer(request.plan());
-      const auto response = Recall(RecallModels()).Ask(request, history.View(), {});
+      const auto response = history.Ask(request);
       ASSERT_TRUE(response.ok()) << response.status();
       if (!expected ||
           (response->incomplete() && request.plan().project().field() == Projection::FIELD_VALUE))

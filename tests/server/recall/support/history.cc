@@ -11,6 +11,8 @@
 #include "absl/log/check.h"
 #include "absl/strings/str_join.h"
 #include "proto/support/proto_time.h"
+#include "proto/support/status_macros.h"
+#include "server/recall/inquiry.h"
 #include "storage/index/embedding.h"
 #include "tests/support/testing.h"
 
@@ -119,7 +121,18 @@ absl::StatusOr<v1::AskResponse> History::Ask(std::string_view request,
                                              const Visibility& visibility) {
   auto parsed = Parse<v1::AskRequest>(request);
   if (!parsed.has_now()) *parsed.mutable_now() = ToProto(Time("2026-12-31T12:00:00"));
-  return Recall(RecallModels()).Ask(parsed, View(), visibility);
+  return Ask(parsed, visibility);
+}
+
+absl::StatusOr<v1::AskResponse> History::Ask(const v1::AskRequest& request,
+                                             const Visibility& visibility) {
+  Inquiry inquiry(RecallModels(), request, visibility);
+  RETURN_IF_ERROR(inquiry.Advance(View()));
+  while (!inquiry.done()) {
+    RETURN_IF_ERROR(inquiry.Read());
+    RETURN_IF_ERROR(inquiry.Advance(View()));
+  }
+  return inquiry.TakeResponse();
 }
 
 absl::StatusOr<v1::SearchResponse> History::Search(std::string_view request,

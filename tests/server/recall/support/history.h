@@ -55,6 +55,8 @@ class History {
   // The requests are in the text format of protocol buffers. Questions are asked at the end of
   // 2026.
   absl::StatusOr<v1::AskResponse> Ask(std::string_view request, const Visibility& visibility = {});
+  absl::StatusOr<v1::AskResponse> Ask(const v1::AskRequest& request,
+                                      const Visibility& visibility = {});
   absl::StatusOr<v1::SearchResponse> Search(std::string_view request,
                                             const Visibility& visibility = {},
                                             const HeardQuery* heard = nullptr);

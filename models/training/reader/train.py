@@ -1,0 +1,113 @@
+"""Trains the reader on the histories, and writes models/weights/reader.npz.
+
+It runs for a set time, and goes on from its checkpoint if there is one.
+"""
+
+import argparse
+import json
+import random
+import time
+from collections.abc import Iterator
+from itertools import count, islice
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from models.pack.reader import CHANGES
+from models.training.reader import histories
+from models.training.reader.examples import Example, draw
+from models.training.reader.network import Network
+
+BATCH = 8
+# How many examples go through the network together. More would leave the processor's cache.
+TOGETHER = 4
+WARM_UP_STEPS = 12
+MARKS_WEIGHT = 0.3
+RATES = {"up": 7e-4, "down": 3e-4, "marks": 4e-3, "other": 2e-3}
+# The weights that are saved are a running mean, which is steadier than the last step's.
+MEMORY = 0.96
+
+
+def examples(rankings: dict[str, list[list[int]]], skip: int) -> Iterator[Example]:
+    """Every training question in a seeded order, again and again, with fresh evidence."""
+    questions = [
+        (question, history, ranking)
+        for history in histories.read_all("*.txt")
+        if history.name in rankings and not history.name.startswith("held-")
+        for question, ranking in zip(history.questions, rankings[history.name], strict=True)
+    ]
+    print(len(questions), "questions", flush=True)
+    orders = (random.Random(epoch).sample(questions, len(questions)) for epoch in count())
+    rng = random.Random(skip)
+    for one in islice((one for order in orders for one in order), skip, None):
+        if (example := draw(*one, rng)).is_sound():
+            yield example
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rankings", type=Path, help="what models.training.reader.rank wrote")
+    parser.add_argument("--minutes", type=float, default=240)
+    parser.add_argument("--cool", type=float, default=0.5, help="the share with a falling rate")
+    parser.add_argument("--checkpoint", type=Path, default=Path("build/reader.pt"))
+    parser.add_argument("--output", type=Path, default=CHANGES)
+    options = parser.parse_args()
+    end = time.monotonic() + 60 * options.minutes
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    torch.manual_seed(0)
+    network = Network()
+    groups: dict[str, list[torch.Tensor]] = {kind: [] for kind in RATES}
+    for name, parameter in network.named_parameters():
+        groups.get(name.rpartition(".")[2], groups["other"]).append(parameter)
+    optimizer = torch.optim.Adam([{"params": p} for p in groups.values()], betas=(0.9, 0.99))
+    step, mean = 0, {name: tensor.clone() for name, tensor in network.state_dict().items()}
+    if options.checkpoint.exists():
+        step, latest, mean, moments = torch.load(options.checkpoint)
+        network.load_state_dict(latest)
+        optimizer.load_state_dict(moments)
+
+    def save() -> None:
+        latest = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+        torch.save((step, latest, mean, optimizer.state_dict()), options.checkpoint)
+        network.load_state_dict(mean)
+        np.savez_compressed(options.output, allow_pickle=False, **network.changes())
+        network.load_state_dict(latest)
+
+    source = examples(json.loads(options.rankings.read_text()), step * BATCH)
+    recent = []
+    while (left := end - time.monotonic()) > 0:
+        step += 1
+        share = min(1, step / WARM_UP_STEPS, left / (60 * options.minutes * options.cool + 1))
+        for group, rate in zip(optimizer.param_groups, RATES.values(), strict=True):
+            group["lr"] = rate * share
+        optimizer.zero_grad()
+        for _ in range(BATCH // TOGETHER):
+            batch = list(islice(source, TOGETHER))
+            results = network(batch)
+            torch.stack(
+                [form + MARKS_WEIGHT * marks for form, marks, _ in results]
+            ).sum().backward()
+            recent += [
+                (form.item(), marks.item(), right, len(example.tokens))
+                for (form, marks, right), example in zip(results, batch, strict=True)
+            ]
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
+        optimizer.step()
+        for name, tensor in network.state_dict().items():
+            mean[name].lerp_(tensor, max(1 - MEMORY, 1 / step))
+        if step % 20 == 0:
+            form, marks, right, tokens = np.mean(recent, 0)
+            print(
+                f"{step * BATCH} examples of {tokens:.0f} tokens, {time.process_time():.0f} s:",
+                f"loss {form:.2f}, marks {marks:.2f}, exactly right {right:.0%}",
+                flush=True,
+            )
+            recent.clear()
+            save()
+    save()
+
+
+if __name__ == "__main__":
+    main()

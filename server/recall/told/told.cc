@@ -1,0 +1,206 @@
+#include "server/recall/told/told.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "proto/support/status_macros.h"
+#include "server/english/pronouns.h"
+#include "server/recall/read/interpret.h"
+#include "server/recall/select/cues.h"
+
+namespace earwitness {
+namespace {
+
+// The built-in reader gets the best leads up to the first size, and likely ones up to the second.
+// Its cost is in step with the bytes.
+constexpr size_t kUsualPassageBytes = 800;
+constexpr size_t kLongestPassageBytes = 1800;
+constexpr float kLikelyLead = 0.12F;
+constexpr size_t kFewestTurnsRead = 3;
+constexpr size_t kNearestCited = 3;
+constexpr size_t kLongestEarlierAnswer = 200;
+
+float LogOdds(float chance) {
+  const float kept = std::clamp(chance, 0.002F, 0.998F);
+  return std::log(kept / (1 - kept));
+}
+
+// The rows that a selection leaves to be read. Unless it says otherwise, the assistant's are too.
+RowMask MaskOf(const Scope& scope, v1::Selection select) {
+  if (select.roles().empty()) {
+    select.add_roles(v1::ROLE_PERSON);
+    select.add_roles(v1::ROLE_ASSISTANT);
+  }
+  const Cues cues(scope, select);
+  RowMask mask(scope.index().row_limit());
+  for (const Row row : cues.RowsInTime()) mask[row] = cues.Passes(row) && scope.Usable(row);
+  return mask;
+}
+
+void FollowUp(const Scope& scope, const v1::AskResponse& earlier, Passage& asked,
+              LeadQuery& query) {
+  asked.earlier_question = earlier.question();
+  for (const v1::Value& value : earlier.values()) {
+    if (asked.earlier_answer.size() + value.text().size() <= kLongestEarlierAnswer) {
+      absl::StrAppend(&asked.earlier_answer, asked.earlier_answer.empty() ? "" : ", ",
+                      value.text());
+    }
+    for (const std::string& id : value.record_ids()) {
+      const Row row = scope.index().Find(ParseId(id));
+      if (row != kNoRow && query.cited_before.size() < kNearestCited) {
+        query.cited_before.push_back(row);
+      }
+    }
+  }
+  query.context = absl::StrCat(asked.earlier_question, " ", asked.earlier_answer);
+}
+
+}  // namespace
+
+absl::StatusOr<ToldQuestion> ToldQuestion::Pose(const Scope& scope, const Models& models,
+                                                const v1::Plan& plan,
+                                                const v1::AskResponse& earlier) {
+  ToldQuestion told;
+  told.asked_ = PassageFor(scope, plan.project().question());
+  LeadQuery query{.question = told.asked_.question, .context = plan.select().topic()};
+  if (!earlier.question().empty() && LeansOnEarlier(query.question)) {
+    FollowUp(scope, earlier, told.asked_, query);
+  }
+  RowMask mask;
+  if (plan.select().ByteSizeLong() > 0) {
+    mask = MaskOf(scope, plan.select());
+    query.allowed = &mask;
+  }
+  ASSIGN_OR_RETURN(told.leads_, FindLeads(scope, models, query));
+  return told;
+}
+
+Passage ToldQuestion::PassageOf(size_t lead_count) const {
+  Passage passage = asked_;
+  for (size_t i = 0; i < lead_count; ++i) passage.turns.push_back(leads_[i].excerpt);
+  std::ranges::sort(passage.turns, {},
+                    [](const Excerpt& turn) { return std::pair(turn.time, turn.id); });
+  return passage;
+}
+
+Passage ToldQuestion::PassageWithin(size_t bytes) const {
+  size_t count = 0;
+  for (size_t used = 0; count < leads_.size(); ++count) {
+    used += leads_[count].excerpt.Bytes();
+    if (used > bytes) break;
+  }
+  return PassageOf(count);
+}
+
+absl::Status ToldQuestion::Read(const Reader& reader) {
+  size_t count = 0;
+  for (size_t used = 0; count < leads_.size(); ++count) {
+    used += leads_[count].excerpt.Bytes();
+    const bool likely = count < kFewestTurnsRead || leads_[count].chance >= kLikelyLead;
+    if (used > (likely ? kLongestPassageBytes : kUsualPassageBytes)) break;
+  }
+  passage_ = PassageOf(count);
+  adopted_ = false;
+  ASSIGN_OR_RETURN(form_, ReadPassage(reader, passage_));
+  return absl::OkStatus();
+}
+
+void ToldQuestion::Adopt(Passage passage, ShortForm form) {
+  passage_ = std::move(passage);
+  form_ = std::move(form);
+  adopted_ = true;
+}
+
+std::optional<Outcome> ToldQuestion::Conclude(const Scope& scope) {
+  if (!form_) return std::nullopt;
+  const auto gone = [&](const Excerpt& turn) { return RowOf(scope, turn) == kNoRow; };
+  std::erase_if(leads_, [&](const Lead& lead) { return gone(lead.excerpt); });
+  Outcome outcome = Interpret(scope, passage_, *form_);
+  if (std::ranges::any_of(passage_.turns, gone) ||
+      (adopted_ && outcome.refusal && !form_->parts.empty())) {
+    form_.reset();
+    return std::nullopt;
+  }
+  if (outcome.refusal) {
+    // Policy may be why there is nothing to read.
+    if (leads_.empty() && !scope.rows().empty() &&
+        !scope.kept(scope.rows().back(), stored::KIND_WORDS)) {
+      outcome.refusal->reason = v1::Abstention::REASON_NOT_KEPT;
+    }
+    std::vector<ScoredRow>& nearest = outcome.evidence;
+    for (size_t turn = 0; turn < passage_.turns.size(); ++turn) {
+      const Excerpt& excerpt = passage_.turns[turn];
+      const float needed = turn < form_->needed.size() ? form_->needed[turn] : ChanceOf(excerpt);
+      nearest.push_back({RowOf(scope, excerpt), std::sqrt(needed * ChanceOf(excerpt))});
+    }
+    std::ranges::stable_sort(nearest, std::greater(), &ScoredRow::score);
+    nearest.resize(std::min(nearest.size(), kNearestCited));
+  } else if (DependsOnAsker()) {
+    return Outcome{.refusal = Refusal{v1::Abstention::REASON_SPEAKER_UNKNOWN, std::string(kMe)}};
+  } else if (adopted_) {
+    outcome.confidence *= form_->roughly;
+  } else {
+    signs_ = SignsOf(outcome);
+    outcome.confidence *= ChanceOfAnswer(signs_);
+    outcome.incomplete = outcome.values.size() > 1 && passage_.turns.size() < leads_.size() &&
+                         leads_[passage_.turns.size()].chance >= kLikelyLead;
+  }
+  return outcome;
+}
+
+float ToldQuestion::ChanceOf(const Excerpt& turn) const {
+  return std::ranges::find(leads_, turn.id, [](const Lead& lead) { return lead.excerpt.id; })
+      ->chance;
+}
+
+AnswerSigns ToldQuestion::SignsOf(const Outcome& outcome) const {
+  std::vector<bool> taken(passage_.turns.size());
+  for (const AnswerPart& part : form_->parts) {
+    for (const Operand& operand : part.operands) {
+      if (operand.kind != Operand::Kind::kNow) taken[operand.turn] = true;
+    }
+  }
+  float cited = 1;
+  float rival = 0;
+  float lead = 0;
+  for (size_t turn = 0; turn < taken.size(); ++turn) {
+    if (taken[turn]) {
+      cited = std::min(cited, form_->cited[turn]);
+      lead = std::max(lead, ChanceOf(passage_.turns[turn]));
+    } else {
+      rival = std::max(rival, form_->cited[turn]);
+    }
+  }
+  AnswerSigns signs{};
+  const Finding& first = outcome.values[0];
+  const bool quoted = first.form == Finding::Form::kQuote;
+  signs[kSignBias] = 1;
+  signs[kSignAnswered] = LogOdds(1 - form_->none);
+  signs[kSignRoughly] = LogOdds(form_->roughly);
+  signs[kSignExactly] = LogOdds(form_->exactly);
+  signs[kSignCited] = LogOdds(cited);
+  signs[kSignRival] = LogOdds(std::max(rival, 0.05F));
+  signs[kSignLead] = LogOdds(lead);
+  for (size_t i = passage_.turns.size(); i < leads_.size(); ++i) {
+    signs[kSignLeftOut] += leads_[i].chance;
+  }
+  signs[kSignVerdict] = first.form == Finding::Form::kVerdict ? 1 : 0;
+  signs[kSignWorkedOut] = first.operands.empty() ? 0 : 1;
+  signs[kSignSeveral] = outcome.values.size() > 1 && !quoted ? 1 : 0;
+  signs[kSignQuoted] = quoted ? 1 : 0;
+  return signs;
+}
+
+bool ToldQuestion::DependsOnAsker() const {
+  if (!asked_.asker.empty() || !InFirstPersonSingular(asked_.question)) return false;
+  return std::ranges::any_of(form_->parts, [&](const AnswerPart& part) {
+    return std::ranges::any_of(part.operands, [&](const Operand& operand) {
+      return InFirstPersonSingular(passage_.turns[operand.turn].text);
+    });
+  });
+}
+
+}  // namespace earwitness
