@@ -1,4 +1,4 @@
-foreach(folder audio english sounds delivery speakers ingest recall spaces records access rpc)
+foreach(folder audio english sounds delivery speakers ingest recall spaces records access rpc http)
   add_subdirectory(${folder})
 endforeach()
 
@@ -13,6 +13,6 @@ foreach(name access ingest ingest_commit ingest_common ingest_stream records rpc
 endforeach()
 
 add_executable(earwitnessd main.cc)
-target_link_libraries(earwitnessd PRIVATE earwitness_daemon earwitness_models spdlog::spdlog)
+target_link_libraries(earwitnessd PRIVATE earwitness_daemon earwitness_http earwitness_models spdlog::spdlog)
 target_compile_options(earwitnessd PRIVATE -O0)
 install(TARGETS earwitnessd COMPONENT programs)

@@ -108,6 +108,18 @@ void Define(CLI::App& app, Invocation& invocation) {
                  "Require client certificates signed by this authority");
   app.add_flag("--insecure", settings.insecure, "Serve other machines even without TLS and tokens");
 
+  app.option_defaults()->group("HTTP");
+  app.add_option("--http-listen", settings.http_listen,
+                 "host:port for the page and the API as JSON; off by default");
+  app.add_option("--http-allow-origin", settings.http_allow_origins,
+                 "Let the pages of this origin call the API; may be repeated")
+      ->delimiter(',');
+  app.add_option("--http-ingress", settings.http_ingress,
+                 "Serve only the proxy at this IP address, which logs people in itself");
+  app.add_option("--http-page-dir", settings.http_page_dir,
+                 "Serve the page from this folder, in place of the built-in one")
+      ->check(CLI::ExistingDirectory);
+
   app.option_defaults()->group("Hearing");
   app.add_option("--workers", settings.workers,
                  "Threads that hear audio; as many again answer questions")

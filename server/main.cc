@@ -13,6 +13,7 @@
 #include "proto/support/status_macros.h"
 #include "server/access/tokens.h"
 #include "server/flags.h"
+#include "server/http/gateway.h"
 #include "server/logging.h"
 #include "server/rpc/server.h"
 
@@ -59,6 +60,11 @@ absl::Status ServeUntilSignal(const Settings& settings) {
   ASSIGN_OR_RETURN(const auto models, LoadModels(settings));
   ASSIGN_OR_RETURN(const auto store, Store::Open(settings.store));
   ASSIGN_OR_RETURN(const auto server, Server::Start(settings, *store, *models));
+  std::unique_ptr<http::Gateway> gateway;
+  if (!settings.http_listen.empty()) {
+    ASSIGN_OR_RETURN(gateway, http::Gateway::Start(settings, *store, *server));
+    spdlog::info("serving HTTP on {}", gateway->url());
+  }
   spdlog::info("earwitnessd {} is serving on {}, with the {} profile and the {} pack",
                DaemonVersion(), absl::StrJoin(settings.listen, ", "), settings.profile,
                models->pack_name());
@@ -73,6 +79,7 @@ absl::Status ServeUntilSignal(const Settings& settings) {
 
 absl::Status Run(const Invocation& invocation) {
   if (invocation.create_operator_token) return PrintOperatorToken(invocation.settings);
+  RETURN_IF_ERROR(http::CheckGatewaySettings(invocation.settings));
   RETURN_IF_ERROR(CheckSettings(invocation.settings));
   if (!invocation.check_config) return ServeUntilSignal(invocation.settings);
   RETURN_IF_ERROR(LoadModels(invocation.settings).status());

@@ -44,6 +44,11 @@ absl::Status RunStatus(Context& context) {
                               Count(reply->shed_calls(), "call"), " shed")}};
     for (const std::string& notice : reply->notices()) rows.push_back({"Notice", notice});
     PrintTable({}, rows);
+    // The daemon is serving even if this token may not read the space.
+    const auto devices = client.ListDevices(RequestAs<v1::ListDevicesRequest>(context));
+    if (!devices.ok() || (devices->devices().empty() && !devices->has_paused_until_time())) return;
+    PrintLine("");
+    PrintDevices(*devices, context.zone());
   });
 }
 
@@ -56,11 +61,14 @@ absl::Status RunListTokens(Context& context) {
     };
     std::vector<std::vector<std::string>> rows;
     for (const v1::Token& token : all.tokens()) {
-      rows.push_back({token.id(), absl::StrJoin(token.spaces(), ", "),
-                      absl::StrJoin(token.scopes(), ", ", scope_name), token.speaker(),
-                      FormatTime(token.create_time(), context.zone()), token.description()});
+      rows.push_back(
+          {token.id(), absl::StrJoin(token.spaces(), ", "),
+           absl::StrJoin(token.scopes(), ", ", scope_name), token.speaker(),
+           FormatTime(token.create_time(), context.zone()),
+           token.has_expire_time() ? FormatTime(token.expire_time(), context.zone()) : "",
+           token.description()});
     }
-    PrintTable({"TOKEN", "SPACES", "SCOPES", "SPEAKER", "CREATED", "DESCRIPTION"}, rows);
+    PrintTable({"TOKEN", "SPACES", "SCOPES", "SPEAKER", "CREATED", "EXPIRES", "DESCRIPTION"}, rows);
     if (rows.empty()) PrintLine("No tokens.");
   });
 }
@@ -68,7 +76,7 @@ absl::Status RunListTokens(Context& context) {
 absl::Status RunCreateToken(Context& context) {
   const Arguments& arguments = context.arguments();
   if (!arguments.Has("--scope")) {
-    return absl::InvalidArgumentError("give --scope: write, read, read-delivery or admin");
+    return absl::InvalidArgumentError("give --scope: write, read, read-delivery, forget or admin");
   }
   if (arguments.Has("--speaker") && arguments.Get("--speaker").empty()) {
     return absl::InvalidArgumentError("--speaker is empty");
@@ -77,6 +85,10 @@ absl::Status RunCreateToken(Context& context) {
   v1::Token& token = *request.mutable_token();
   token.set_description(arguments.Get("DESCRIPTION"));
   token.set_speaker(arguments.Get("--speaker"));
+  if (arguments.Has("--expires")) {
+    ASSIGN_OR_RETURN(const absl::Duration life, context.Span("--expires", absl::ZeroDuration()));
+    *token.mutable_expire_time() = ToProto(absl::Now() + life);
+  }
   for (const std::string& space : arguments.All("--for")) token.add_spaces(space);
   if (token.spaces().empty()) token.add_spaces(context.space());
   for (const std::string& name : arguments.All("--scope")) {
@@ -133,9 +145,10 @@ Command TokensCommand() {
               {"list", "List the tokens", {}, RunListTokens},
               {"create",
                "Make a token, and print its secret",
-               {{"--scope", "write|read|read-delivery|admin...", "What it may do"},
+               {{"--scope", "write|read|read-delivery|forget|admin...", "What it may do"},
                 {"--for", "SPACE...", "A space, TENANT/* or * (default: that of --space)"},
-                {"--speaker", "NAME", "Limit it to reading this person's records"},
+                {"--speaker", "NAME", "Limit it to this person's records"},
+                {"--expires", "SPAN", "Refuse it after this long, such as 12h or 90d"},
                 {"[DESCRIPTION]", "", "What it is for"}},
                RunCreateToken,
                "  earwitness tokens create --scope write \"kitchen microphone\" > kitchen.token\n"

@@ -61,6 +61,7 @@ absl::StatusOr<absl::Duration> IngestFile(const Context& context, v1::ListenStar
     all.set_added_count(all.added_count() + 1);
   }
   all.set_forgotten_count(all.forgotten_count() + progress.forgotten_count());
+  all.set_paused_count(all.paused_count() + progress.paused_count());
   return FromProto(progress.decoded_offset());
 }
 
@@ -73,6 +74,9 @@ void PrintIngested(const Context& context, const v1::AddTurnsResponse& all) {
   }
   if (all.forgotten_count() > 0) {
     absl::StrAppend(&summary, "; ", Count(all.forgotten_count(), "forgotten record"), " skipped");
+  }
+  if (all.paused_count() > 0) {
+    absl::StrAppend(&summary, "; ", Count(all.paused_count(), "record"), " dropped, from a pause");
   }
   PrintLine(summary + ".");
 }
@@ -87,6 +91,8 @@ absl::Status RunIngest(Context& context) {
     stated += files.back().duration;
   }
   const bool timed = start.has_start_time();
+  // With no time of its own, a file was not captured in a pause that happens to be under way.
+  start.set_despite_pause(!timed);
   const absl::Time first = timed ? FromProto(start.start_time())
                                  : absl::Now() - std::max(stated - kMostAhead, absl::Duration());
   v1::AddTurnsResponse all;
@@ -146,9 +152,7 @@ absl::Status RunListen(Context& context) {
   options.on_response = [&](const v1::ListenResponse& response) {
     if (!response.has_stored() || context.arguments().Has("--quiet")) return;
     const v1::Record& record = response.stored().record();
-    const absl::Status printed =
-        context.Print(record, absl::StrCat(FormatTime(record.capture_time(), context.zone()), "  ",
-                                           Who(record), "  ", WhatWasHeard(record)));
+    const absl::Status printed = context.Print(record, RecordLine(record, context.zone()));
     if (!printed.ok()) PrintNotice(printed.message());
     std::cout.flush();
   };

@@ -60,13 +60,15 @@ const Command& RootCommand() {
                "  earwitness ingest --at 2026-03-21T18:30:00Z dinner.mp3\n"
                "  earwitness ask --as Anna \"When is my haircut?\"\n\n"
                "`earwitness COMMAND --help` describes a command.",
-      .subcommands = {StatusCommand(),    IngestCommand(),   ImportCommand(),     ListenCommand(),
-                      EnrollCommand(),    TeachCommand(),    AskCommand(),        DigestCommand(),
-                      SearchCommand(),    TimelineCommand(), RecordsCommand(),    SessionsCommand(),
-                      SpeakersCommand(),  SoundsCommand(),   VocabularyCommand(), ForgetCommand(),
-                      PolicyCommand(),    ExportCommand(),   RestoreCommand(),    SpacesCommand(),
-                      TokensCommand(),    PurgeCommand(),    BackupCommand(),     LoadCommand(),
-                      CompletionCommand()}});
+      .subcommands = {
+          StatusCommand(),  RememberCommand(),   IngestCommand(),   ImportCommand(),
+          ListenCommand(),  PauseCommand(),      ResumeCommand(),   DevicesCommand(),
+          EnrollCommand(),  TeachCommand(),      AskCommand(),      DigestCommand(),
+          SearchCommand(),  ContextCommand(),    TimelineCommand(), WatchCommand(),
+          RecordsCommand(), PrivateCommand(),    SessionsCommand(), SpeakersCommand(),
+          SoundsCommand(),  VocabularyCommand(), ForgetCommand(),   PolicyCommand(),
+          ExportCommand(),  RestoreCommand(),    SpacesCommand(),   TokensCommand(),
+          PurgeCommand(),   BackupCommand(),     LoadCommand(),     CompletionCommand()}});
   return *root;
 }
 

@@ -18,6 +18,15 @@ Command EnrollCommand();
 Command TeachCommand();
 // import_command.cc
 Command ImportCommand();
+// note_commands.cc
+Command RememberCommand();
+Command PrivateCommand();
+Command ContextCommand();
+// device_commands.cc
+Command DevicesCommand();
+Command WatchCommand();
+Command PauseCommand();
+Command ResumeCommand();
 // recall_commands.cc
 Command AskCommand();
 Command DigestCommand();

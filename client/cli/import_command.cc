@@ -39,7 +39,8 @@ class Importer {
     size_t bytes = 0;
     for (size_t i = 0; i < lines_.size(); ++i) {
       ASSIGN_OR_RETURN(v1::Turn turn, Load(lines_[i]));
-      if (i > first && (i - first == kBatchTurns || bytes + turn.ByteSizeLong() > kImportBatchBytes)) {
+      if (i > first &&
+          (i - first == kBatchTurns || bytes + turn.ByteSizeLong() > kImportBatchBytes)) {
         RETURN_IF_ERROR(Send(batch, std::exchange(first, i), all));
         batch.clear_turns();
         bytes = 0;
@@ -72,6 +73,7 @@ class Importer {
     all.set_added_count(all.added_count() + reply->added_count());
     all.set_repeated_count(all.repeated_count() + reply->repeated_count());
     all.set_forgotten_count(all.forgotten_count() + reply->forgotten_count());
+    all.set_paused_count(all.paused_count() + reply->paused_count());
     *all.mutable_audio_duration() =
         ToProto(FromProto(all.audio_duration()) + FromProto(reply->audio_duration()));
     return absl::OkStatus();
@@ -109,6 +111,9 @@ std::string Summary(const v1::AddTurnsResponse& reply) {
   }
   if (reply.forgotten_count() > 0) {
     absl::StrAppend(&summary, "; ", reply.forgotten_count(), " skipped as forgotten");
+  }
+  if (reply.paused_count() > 0) {
+    absl::StrAppend(&summary, "; ", reply.paused_count(), " skipped, from a pause");
   }
   return summary + ".";
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -8,6 +9,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/civil_time.h"
+#include "absl/time/clock.h"
 #include "client/cli/commands.h"
 #include "client/cli/context.h"
 #include "client/cli/records.h"
@@ -118,8 +121,7 @@ absl::Status RunAsk(Context& context) {
 absl::Status RunSearch(Context& context) {
   const Arguments& arguments = context.arguments();
   RETURN_IF_ERROR(RequireOneOf(arguments, {"TEXT", "--like"}));
-  v1::SearchRequest request;
-  request.set_space(context.space());
+  auto request = RequestAs<v1::SearchRequest>(context);
   if (arguments.Has("--like")) {
     ASSIGN_OR_RETURN(Clip clip, ReadClip(arguments.Get("--like")));
     *request.mutable_example()->mutable_audio() = std::move(clip.audio);
@@ -161,7 +163,7 @@ absl::StatusOr<bool> NamesSpeaker(const Context& context, std::string_view subje
   ASSIGN_OR_RETURN(const auto all, AllPages(context.client(), &Client::ListSpeakers, request));
   const auto same = [&](std::string_view name) { return absl::EqualsIgnoreCase(name, subject); };
   return std::ranges::any_of(all.speakers(), [&](const v1::Speaker& speaker) {
-    return same(speaker.id()) || same(speaker.name()) ||
+    return same(speaker.id()) || same(Shown(speaker)) ||
            std::ranges::any_of(speaker.aliases(), same);
   });
 }
@@ -170,8 +172,10 @@ absl::StatusOr<bool> NamesSpeaker(const Context& context, std::string_view subje
 absl::StatusOr<v1::ListRecordsResponse> RecordsAbout(const Context& context,
                                                      const std::string& topic,
                                                      const v1::RecordFilter& filter) {
-  v1::AskRequest request;
-  request.set_space(context.space());
+  if (!filter.metadata().empty()) {
+    return absl::InvalidArgumentError("--metadata cannot narrow a topic; use `earwitness search`");
+  }
+  auto request = RequestAs<v1::AskRequest>(context);
   request.set_min_confidence(0);
   v1::Plan& plan = *request.mutable_plan();
   plan.set_reduce(v1::REDUCTION_SEQUENCE);
@@ -197,8 +201,7 @@ absl::StatusOr<v1::ListRecordsResponse> RecordsAbout(const Context& context,
   for (const v1::Value& value : answer.values()) {
     for (const std::string& id : value.record_ids()) {
       if (!known.contains(id)) {
-        v1::GetRecordRequest get;
-        get.set_space(context.space());
+        auto get = RequestAs<v1::GetRecordRequest>(context);
         get.set_id(id);
         ASSIGN_OR_RETURN(const auto got, context.client().GetRecord(get));
         known[id] = got.record();
@@ -227,13 +230,37 @@ void PrintTimeline(const v1::ListRecordsResponse& all, absl::TimeZone zone) {
   }
 }
 
+// Takes a day off `subject`: all of it, or a last word that no topic would end in.
+std::optional<absl::CivilDay> TakeDay(std::string& subject, absl::CivilDay today) {
+  const size_t last = subject.rfind(' ') + 1;
+  const std::string word = absl::AsciiStrToLower(subject.substr(last));
+  std::optional<absl::CivilDay> day;
+  if (word == "today" || word == "yesterday") day = word == "today" ? today : today - 1;
+  if (absl::CivilDay date; absl::ParseCivilTime(word, &date)) day = date;
+  for (absl::CivilDay one = today; last == 0 && one > today - 7; --one) {
+    const absl::TimeZone utc = absl::UTCTimeZone();
+    if (absl::EqualsIgnoreCase(word, absl::FormatTime("%A", absl::FromCivil(one, utc), utc)))
+      day = one;
+  }
+  if (day) subject.resize(last == 0 ? 0 : last - 1);
+  return day;
+}
+
 absl::Status RunTimeline(Context& context) {
-  v1::ListRecordsRequest request;
-  request.set_space(context.space());
+  auto request = RequestAs<v1::ListRecordsRequest>(context);
   ASSIGN_OR_RETURN(*request.mutable_filter(), ReadFilter(context));
   std::string topic = context.arguments().Get("--topic");
-  if (const std::string subject = Words(context.arguments(), "SUBJECT"); !subject.empty()) {
-    ASSIGN_OR_RETURN(const bool is_person, NamesSpeaker(context, subject));
+  std::string subject = Words(context.arguments(), "SUBJECT");
+  ASSIGN_OR_RETURN(bool is_person, subject.empty() ? false : NamesSpeaker(context, subject));
+  if (!is_person && !request.filter().has_captured()) {
+    if (const auto day = TakeDay(subject, absl::ToCivilDay(absl::Now(), context.zone()))) {
+      v1::TimeRange& range = *request.mutable_filter()->mutable_captured();
+      *range.mutable_start_time() = ToProto(absl::FromCivil(*day, context.zone()));
+      *range.mutable_end_time() = ToProto(absl::FromCivil(*day + 1, context.zone()));
+      ASSIGN_OR_RETURN(is_person, NamesSpeaker(context, subject));
+    }
+  }
+  if (!subject.empty()) {
     if (is_person) {
       request.mutable_filter()->add_speakers(subject);
     } else if (topic.empty()) {
@@ -291,10 +318,11 @@ Command SearchCommand() {
 }
 
 Command TimelineCommand() {
-  return {"timeline", "Show a person or a topic over time",
+  return {"timeline", "Show a day, or a person or a topic over time",
           WithFilterOptions({{"--topic", "TEXT", "Only talk about this"},
-                             {"[SUBJECT...]", "", "A speaker's name, or else a topic"}}),
+                             {"[SUBJECT...]", "", "A speaker's name, a day, or else a topic"}}),
           RunTimeline,
+          "  earwitness timeline yesterday    # or today, Monday, 2026-03-21\n"
           "  earwitness timeline Anna --since yesterday\n"
           "  earwitness timeline the garden shed"};
 }

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <map>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -54,6 +55,11 @@ void PrintRecord(const v1::Record& record, absl::TimeZone zone) {
                       prosody.pitch_hz(), prosody.energy_db(), prosody.syllables_per_second(),
                       100 * prosody.pause_share()));
   add(record.query(), "Query", "yes, so it is no evidence");
+  add(record.has_privacy(), "Private to", Audience(record));
+  for (const auto& [key, value] :
+       std::map<std::string, std::string>(record.metadata().begin(), record.metadata().end())) {
+    add(true, "Metadata", absl::StrCat(key, "=", value));
+  }
   add(record.has_audio(), "Audio", "kept");
   add(true, "Not kept", absl::StrJoin(record.not_kept(), ", ", [](std::string* out, int kind) {
         *out += EnumWords(v1::EvidenceKind_Name(kind), "EVIDENCE_KIND_");
@@ -63,17 +69,27 @@ void PrintRecord(const v1::Record& record, absl::TimeZone zone) {
 
 template <typename Request>
 Request RequestFor(const Context& context) {
-  Request request;
-  request.set_space(context.space());
+  auto request = RequestAs<Request>(context);
   request.set_id(context.arguments().Get("ID"));
   return request;
 }
 
+// All the pages, or one of `--limit`.
+template <typename Request, typename Response>
+absl::StatusOr<Response> ListInOrder(const Context& context,
+                                     absl::StatusOr<Response> (Client::*list)(const Request&) const,
+                                     Request request) {
+  request.set_newest_first(context.arguments().Has("--newest-first"));
+  ASSIGN_OR_RETURN(const int limit, context.Integer("--limit", 0, 1, 1000));
+  if (limit == 0) return AllPages(context.client(), list, std::move(request));
+  request.set_page_size(limit);
+  return (context.client().*list)(request);
+}
+
 absl::Status RunRecords(Context& context) {
-  v1::ListRecordsRequest request;
-  request.set_space(context.space());
+  auto request = RequestAs<v1::ListRecordsRequest>(context);
   ASSIGN_OR_RETURN(*request.mutable_filter(), ReadFilter(context));
-  ASSIGN_OR_RETURN(const auto all, AllPages(context.client(), &Client::ListRecords, request));
+  ASSIGN_OR_RETURN(const auto all, ListInOrder(context, &Client::ListRecords, request));
   return context.Print(all, [&] {
     PrintRecords(all.records(), context.zone());
     if (all.records().empty()) PrintLine("No records.");
@@ -88,8 +104,7 @@ absl::Status RunShow(Context& context) {
 
 absl::Status RunCorrect(Context& context) {
   const Arguments& arguments = context.arguments();
-  v1::UpdateRecordRequest request;
-  request.set_space(context.space());
+  auto request = RequestAs<v1::UpdateRecordRequest>(context);
   v1::Record& record = *request.mutable_record();
   record.set_id(arguments.Get("ID"));
   record.set_text(arguments.Get("--text"));
@@ -147,9 +162,8 @@ absl::Status RunSessions(Context& context) {
                      context.client().GetSession(RequestFor<v1::GetSessionRequest>(context)));
     return context.Print(reply, [&] { PrintSessions({reply.session()}, context.zone()); });
   }
-  v1::ListSessionsRequest request;
-  request.set_space(context.space());
-  ASSIGN_OR_RETURN(const auto all, AllPages(context.client(), &Client::ListSessions, request));
+  const auto request = RequestAs<v1::ListSessionsRequest>(context);
+  ASSIGN_OR_RETURN(const auto all, ListInOrder(context, &Client::ListSessions, request));
   return context.Print(
       all, [&] { PrintSessions({all.sessions().begin(), all.sessions().end()}, context.zone()); });
 }
@@ -183,8 +197,7 @@ void PrintPreview(const v1::ForgetResponse& preview, absl::TimeZone zone) {
 
 absl::Status RunForget(Context& context) {
   const Arguments& arguments = context.arguments();
-  v1::ForgetRequest request;
-  request.set_space(context.space());
+  auto request = RequestAs<v1::ForgetRequest>(context);
   ASSIGN_OR_RETURN(*request.mutable_target(), ReadTarget(context));
   request.set_confirmation(arguments.Get("--confirm"));
   if (request.confirmation().empty()) {
@@ -208,16 +221,20 @@ absl::Status RunForget(Context& context) {
   return context.Print(reply, absl::StrCat("Forgot ", Count(reply.record_count(), "record"), "."));
 }
 
+constexpr Option kNewestFirst = {"--newest-first", "", "Start with the latest"};
+constexpr Option kListLimit = {"--limit", "N", "List only this many, up to 1000"};
+
 }  // namespace
 
 Command RecordsCommand() {
   constexpr Option kId = {"ID", "", "The record"};
   return {.name = "records",
           .help = "List records, oldest first; show or correct one",
-          .options = WithFilterOptions({{"--external-id", "ID...", "Only this imported turn"}}),
+          .options = WithFilterOptions(
+              {{"--external-id", "ID...", "Only this imported turn"}, kNewestFirst, kListLimit}),
           .run = RunRecords,
           .subcommands = {
-              {"show", "Show all that is known of a record", {kId}, RunShow},
+              {"show", "Show all that is known of a record", {kId, kAsker}, RunShow},
               {"correct",
                "Correct a record",
                {kId,
@@ -225,18 +242,21 @@ Command RecordsCommand() {
                 {"--role", "person|assistant|media", "Whose words they are"},
                 {"--delivery", "LABEL...", "How it sounded, or none"},
                 {"--sound", "LABEL...", "What was audible, or none"},
-                {"--query", "yes|no", "Whether it is a query to the memory, and so no evidence"}},
+                {"--query", "yes|no", "Whether it is a query to the memory, and so no evidence"},
+                kAsker},
                RunCorrect,
                "`earwitness speakers reassign` changes the speaker."},
               {"audio",
                "Fetch a record's audio as Ogg Opus, where policy keeps it",
-               {kId, {"--output", "FILE", "Where to write it (default: standard output)"}},
+               {kId, {"--output", "FILE", "Where to write it (default: standard output)"}, kAsker},
                RunAudio}}};
 }
 
 Command SessionsCommand() {
-  return {
-      "sessions", "List conversations, oldest first", {{"[ID]", "", "Only this one"}}, RunSessions};
+  return {"sessions",
+          "List conversations, oldest first",
+          {{"[ID]", "", "Only this one"}, kNewestFirst, kListLimit, kAsker},
+          RunSessions};
 }
 
 Command ForgetCommand() {
@@ -249,6 +269,7 @@ Command ForgetCommand() {
        {"--topic", "TEXT", "The records about this"},
        {"--since", "TIME", "From this time on"},
        {"--until", "TIME", "Before this time"},
+       kAsker,
        {"--yes", "", "Do it without asking"},
        {"--confirm", "CODE", "Forget just what the --json preview with this confirmation showed"}},
       RunForget,

@@ -1,5 +1,7 @@
 #include "client/cli/records.h"
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -29,8 +31,24 @@ std::vector<Option> WithFilterOptions(std::vector<Option> options) {
                   {"--device", "NAME...", "Only this microphone"},
                   {"--role", "person|assistant|media...", "Only this role"},
                   {"--since", "TIME", "Only from this time on"},
-                  {"--until", "TIME", "Only before this time"}});
+                  {"--until", "TIME", "Only before this time"},
+                  {"--metadata", "KEY=VALUE...", "Only with this label of a client's"},
+                  kAsker});
   return options;
+}
+
+absl::StatusOr<google::protobuf::Map<std::string, std::string>> ReadMetadata(
+    const Arguments& arguments) {
+  google::protobuf::Map<std::string, std::string> metadata;
+  for (const std::string& entry : arguments.All("--metadata")) {
+    const size_t equals = entry.find('=');
+    if (equals == 0 || equals == entry.npos) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("--metadata is \"", entry, "\"; write it as KEY=VALUE"));
+    }
+    metadata[entry.substr(0, equals)] = entry.substr(equals + 1);
+  }
+  return metadata;
 }
 
 absl::StatusOr<v1::TimeRange> ReadTimeRange(const Context& context) {
@@ -59,6 +77,7 @@ absl::StatusOr<v1::RecordFilter> ReadFilter(const Context& context) {
   for (const auto& value : arguments.All("--device")) filter.add_devices(value);
   for (const auto& value : arguments.All("--role")) filter.add_roles(RoleNamed(value));
   for (const auto& value : arguments.All("--external-id")) filter.add_external_ids(value);
+  ASSIGN_OR_RETURN(*filter.mutable_metadata(), ReadMetadata(arguments));
   if (arguments.Has("--since") || arguments.Has("--until")) {
     ASSIGN_OR_RETURN(*filter.mutable_captured(), ReadTimeRange(context));
   }
@@ -83,14 +102,30 @@ std::string FormatTime(const google::protobuf::Timestamp& time, absl::TimeZone z
 std::string Who(const v1::Record& record) {
   if (record.role() == v1::ROLE_UNSPECIFIED) return "-";
   if (record.role() != v1::ROLE_PERSON) return EnumWords(v1::Role_Name(record.role()), "ROLE_");
-  if (record.speaker().has_name()) return record.speaker().name();
-  return record.has_speaker() ? record.speaker().id() : "unknown";
+  return record.has_speaker() ? Shown(record.speaker()) : "unknown";
 }
 
 std::string WhatWasHeard(const v1::Record& record) {
-  const std::string all = absl::StrCat(record.text(), Labels("", record.delivery()),
-                                       Labels("sound: ", record.sounds()));
+  const std::string all =
+      absl::StrCat(record.text(), Labels("", record.delivery()), Labels("sound: ", record.sounds()),
+                   record.has_privacy() ? " [private]" : "");
   return std::string(absl::StripPrefix(all, " "));
+}
+
+std::string RecordLine(const v1::Record& record, absl::TimeZone zone) {
+  return absl::StrCat(FormatTime(record.capture_time(), zone), "  ", Who(record), "  ",
+                      WhatWasHeard(record));
+}
+
+std::string Audience(const v1::Record& record) {
+  std::vector<std::string> people;
+  if (record.has_speaker()) people.push_back(Shown(record.speaker()));
+  for (const std::string& person : record.privacy().people()) {
+    if (std::ranges::count(people, person) == 0) people.push_back(person);
+  }
+  if (people.size() < 2) return people.empty() ? "its speaker" : people[0];
+  return absl::StrCat(absl::StrJoin(people.begin(), people.end() - 1, ", "), " and ",
+                      people.back());
 }
 
 void PrintRecords(const google::protobuf::RepeatedPtrField<v1::Record>& records,

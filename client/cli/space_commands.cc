@@ -48,6 +48,7 @@ v1::CreateSpaceRequest Creation(const Context& context) {
   v1::CreateSpaceRequest request;
   request.mutable_space()->set_name(SpaceName(context));
   request.mutable_space()->set_time_zone(context.zone_name());
+  request.mutable_space()->set_owner(context.arguments().Get("--owner"));
   return request;
 }
 
@@ -64,12 +65,12 @@ void PrintSpaces(const std::vector<v1::Space>& spaces) {
   std::vector<std::vector<std::string>> rows;
   rows.reserve(spaces.size());
   for (const v1::Space& space : spaces) {
-    rows.push_back(
-        {space.name(), space.time_zone(), absl::StrCat(space.record_count()),
-         FormatSize(space.storage_bytes()),
-         space.storage_limit_bytes() > 0 ? FormatSize(space.storage_limit_bytes()) : ""});
+    rows.push_back({space.name(), space.time_zone(), absl::StrCat(space.record_count()),
+                    FormatSize(space.storage_bytes()),
+                    space.storage_limit_bytes() > 0 ? FormatSize(space.storage_limit_bytes()) : "",
+                    space.owner()});
   }
-  PrintTable({"SPACE", "TIME ZONE", "RECORDS", "SIZE", "CAP"}, rows);
+  PrintTable({"SPACE", "TIME ZONE", "RECORDS", "SIZE", "CAP", "OWNER"}, rows);
   if (rows.empty()) PrintLine("No spaces.");
 }
 
@@ -122,7 +123,13 @@ absl::Status RunSet(Context& context) {
     request.mutable_space()->set_storage_limit_bytes(*bytes);
     request.mutable_update_mask()->add_paths("storage_limit_bytes");
   }
-  if (!request.has_update_mask()) return absl::InvalidArgumentError("give --zone or --cap");
+  if (arguments.Has("--owner")) {
+    const std::string owner = arguments.Get("--owner");
+    if (owner != "none") request.mutable_space()->set_owner(owner);
+    request.mutable_update_mask()->add_paths("owner");
+  }
+  if (!request.has_update_mask())
+    return absl::InvalidArgumentError("give --zone, --owner or --cap");
   ASSIGN_OR_RETURN(const auto reply, context.client().UpdateSpace(request));
   return context.Print(reply, [&] { PrintSpaces({reply.space()}); });
 }
@@ -245,11 +252,15 @@ Command SpacesCommand() {
           .subcommands = {
               {"list", "List the spaces with their sizes", {}, RunListSpaces},
               {"show", "Show a space and its policy", {kSpace}, RunShowSpace},
-              {"create", "Create an empty space, in the zone of --timezone", {kSpace}, RunCreate},
+              {"create",
+               "Create an empty space, in the zone of --timezone",
+               {kSpace, {"--owner", "NAME", "Who speaks and asks when no one is named"}},
+               RunCreate},
               {"set",
-               "Change a space's time zone or cap",
+               "Change a space's time zone, owner or cap",
                {kSpace,
                 {"--zone", "ZONE", "An IANA name, such as Europe/Paris"},
+                {"--owner", "NAME", "Who speaks and asks when no one is named, or none"},
                 {"--cap", "SIZE", "Refuse writes past this size, such as 500MB, or none"}},
                RunSet},
               {"delete",

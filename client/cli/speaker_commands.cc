@@ -13,10 +13,6 @@
 namespace earwitness::cli {
 namespace {
 
-std::string NameOf(const v1::Speaker& speaker) {
-  return speaker.has_name() ? speaker.name() : speaker.id();
-}
-
 void PrintSpeakers(const std::vector<v1::Speaker>& speakers, absl::TimeZone zone) {
   std::vector<std::vector<std::string>> rows;
   for (const v1::Speaker& speaker : speakers) {
@@ -26,12 +22,12 @@ void PrintSpeakers(const std::vector<v1::Speaker>& speakers, absl::TimeZone zone
     if (speaker.media()) notes.emplace_back("media");
     if (speaker.opted_out()) notes.emplace_back("opted out");
     rows.push_back(
-        {speaker.id(), speaker.has_name() ? speaker.name() : "(unnamed)",
-         absl::StrJoin(speaker.aliases(), ", "), absl::StrCat(speaker.record_count()),
+        {Shown(speaker), absl::StrJoin(speaker.aliases(), ", "),
+         absl::StrCat(speaker.record_count()),
          speaker.has_last_heard_time() ? FormatTime(speaker.last_heard_time(), zone) : "",
          absl::StrJoin(notes, ", ")});
   }
-  PrintTable({"SPEAKER", "NAME", "ALIASES", "RECORDS", "LAST HEARD", "NOTES"}, rows);
+  PrintTable({"SPEAKER", "ALIASES", "RECORDS", "LAST HEARD", "NOTES"}, rows);
   if (rows.empty()) PrintLine("No speakers.");
 }
 
@@ -71,7 +67,7 @@ absl::Status RunAlias(Context& context) {
   const std::string given = context.arguments().Get("SPEAKER");
   ASSIGN_OR_RETURN(const auto all, ListAll(context));
   const auto found = std::ranges::find_if(all.speakers(), [&](const v1::Speaker& speaker) {
-    return speaker.id() == given || is(given)(speaker.name()) ||
+    return speaker.id() == given || is(given)(Shown(speaker)) ||
            std::ranges::any_of(speaker.aliases(), is(given));
   });
   if (given.empty() || found == all.speakers().end()) {
@@ -84,7 +80,7 @@ absl::Status RunAlias(Context& context) {
     if (!context.arguments().Has("--remove")) {
       aliases.push_back(alias);
     } else if (removed == 0) {
-      return absl::NotFoundError(absl::StrCat(NameOf(*found), " has no alias \"", alias, "\""));
+      return absl::NotFoundError(absl::StrCat(Shown(*found), " has no alias \"", alias, "\""));
     }
   }
   v1::Speaker values;
@@ -115,7 +111,7 @@ absl::Status RunMerge(Context& context) {
   request.set_target(context.arguments().Get("TARGET"));
   ASSIGN_OR_RETURN(const auto reply, context.client().MergeSpeakers(request));
   return context.Print(reply, absl::StrCat("Moved ", Count(reply.record_ids_size(), "record"),
-                                           " to ", NameOf(reply.speaker()), "."));
+                                           " to ", Shown(reply.speaker()), "."));
 }
 
 absl::Status RunReassign(Context& context) {
@@ -127,7 +123,7 @@ absl::Status RunReassign(Context& context) {
   ASSIGN_OR_RETURN(const auto reply, context.client().ReassignRecords(request));
   return context.Print(reply,
                        absl::StrCat("Credited ", Count(request.record_ids_size(), "record"), " to ",
-                                    reply.has_speaker() ? NameOf(reply.speaker()) : "nobody", "."));
+                                    reply.has_speaker() ? Shown(reply.speaker()) : "nobody", "."));
 }
 
 absl::Status RunDeleteSpeaker(Context& context) {
@@ -144,39 +140,41 @@ absl::Status RunDeleteSpeaker(Context& context) {
 }  // namespace
 
 Command SpeakersCommand() {
-  constexpr Option kSpeaker = {"SPEAKER", "", "A name, alias or id"};
+  constexpr Option kSpeaker = {"SPEAKER", "",
+                               "A name, alias or id, or such as \"Unknown voice 2\""};
   constexpr Option kUndo = {"--undo", "", "Take the mark off again"};
   constexpr Option kYes = {"--yes", "", "Do it without asking"};
-  return {.name = "speakers",
-          .help = "List the voices; name, merge or delete one",
-          .run = RunListSpeakers,
-          .subcommands = {
-              {"list", "List the named and unnamed voices", {}, RunListSpeakers},
-              {"rename",
-               "Name a voice, in its past records too",
-               {kSpeaker, {"NAME", "", "The new name"}},
-               RunRename},
-              {"alias",
-               "Add other names for a person",
-               {kSpeaker, {"ALIAS...", "", "The names"}, {"--remove", "", "Remove them instead"}},
-               RunAlias},
-              {"merge",
-               "Join two voices that are one person",
-               {{"SOURCE", "", "The voice that goes"},
-                {"TARGET", "", "The voice that takes its records"}},
-               RunMerge,
-               "With --json it lists the records that moved; reassign them to undo it."},
-              {"reassign",
-               "Credit records to another speaker",
-               {{"SPEAKER", "", "A name, alias or id; a new name; or unknown"},
-                {"RECORD...", "", "The records' ids"}},
-               RunReassign},
-              {"media", "Mark a voice as a television's or a radio's", {kSpeaker, kUndo}, RunMedia},
-              {"opt-out",
-               "Forget a person's speech, and drop it from now on",
-               {kSpeaker, kUndo, kYes},
-               RunOptOut},
-              {"delete", "Remove a voice, and keep its records", {kSpeaker, kYes}, RunDeleteSpeaker}}};
+  return {
+      .name = "speakers",
+      .help = "List the voices; name, merge or delete one",
+      .run = RunListSpeakers,
+      .subcommands = {
+          {"list", "List the named and unnamed voices", {}, RunListSpeakers},
+          {"rename",
+           "Name a voice, in its past records too",
+           {kSpeaker, {"NAME", "", "The new name"}},
+           RunRename},
+          {"alias",
+           "Add other names for a person",
+           {kSpeaker, {"ALIAS...", "", "The names"}, {"--remove", "", "Remove them instead"}},
+           RunAlias},
+          {"merge",
+           "Join two voices that are one person",
+           {{"SOURCE", "", "The voice that goes"},
+            {"TARGET", "", "The voice that takes its records"}},
+           RunMerge,
+           "With --json it lists the records that moved; reassign them to undo it."},
+          {"reassign",
+           "Credit records to another speaker",
+           {{"SPEAKER", "", "A name, alias or id; a new name; or unknown"},
+            {"RECORD...", "", "The records' ids"}},
+           RunReassign},
+          {"media", "Mark a voice as a television's or a radio's", {kSpeaker, kUndo}, RunMedia},
+          {"opt-out",
+           "Forget a person's speech, and drop it from now on",
+           {kSpeaker, kUndo, kYes},
+           RunOptOut},
+          {"delete", "Remove a voice, and keep its records", {kSpeaker, kYes}, RunDeleteSpeaker}}};
 }
 
 }  // namespace earwitness::cli

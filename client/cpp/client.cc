@@ -184,6 +184,16 @@ absl::Status Client::Export(const v1::ExportRequest& request,
   return connection_->endpoint.Convert(stream->Finish());
 }
 
+absl::Status Client::Watch(
+    const v1::WatchRequest& request,
+    const std::function<absl::Status(const v1::WatchResponse&)>& take) const {
+  grpc::ClientContext context;
+  connection_->endpoint.Prepare(context);
+  const auto stream = connection_->memory->Watch(&context, request);
+  for (v1::WatchResponse response; stream->Read(&response);) RETURN_IF_ERROR(take(response));
+  return connection_->endpoint.Convert(stream->Finish());
+}
+
 #define EARWITNESS_UNARY_CALL(service, Name)                                                \
   absl::StatusOr<v1::Name##Response> Client::Name(const v1::Name##Request& request) const { \
     using Stub = decltype(Connection::service)::element_type;                               \
@@ -201,6 +211,11 @@ EARWITNESS_UNARY_CALL(memory, GetRecord)
 EARWITNESS_UNARY_CALL(memory, UpdateRecord)
 EARWITNESS_UNARY_CALL(memory, GetRecordAudio)
 EARWITNESS_UNARY_CALL(memory, Forget)
+EARWITNESS_UNARY_CALL(memory, CountRecords)
+EARWITNESS_UNARY_CALL(memory, GetContext)
+EARWITNESS_UNARY_CALL(memory, ListDevices)
+EARWITNESS_UNARY_CALL(memory, PauseListening)
+EARWITNESS_UNARY_CALL(memory, ClassifyTurn)
 EARWITNESS_UNARY_CALL(speakers, EnrollSpeaker)
 EARWITNESS_UNARY_CALL(speakers, ListSpeakers)
 EARWITNESS_UNARY_CALL(speakers, UpdateSpeaker)

@@ -49,7 +49,7 @@ class Client {
     std::string key_file;
     // Send the token even to another machine with no TLS.
     bool allow_plaintext_token = false;
-    // For each call but `Listen` and `Export`.
+    // For each call but `Listen`, `Watch` and `Export`.
     absl::Duration timeout = absl::InfiniteDuration();
   };
 
@@ -63,6 +63,10 @@ class Client {
   // Passes each item to `take`, and stops at its first error.
   absl::Status Export(const v1::ExportRequest& request,
                       const std::function<absl::Status(const v1::ExportItem&)>& take) const;
+  // Passes each message to `take`, until that or the call fails. To resume, call it again with the
+  // last message's cursor.
+  absl::Status Watch(const v1::WatchRequest& request,
+                     const std::function<absl::Status(const v1::WatchResponse&)>& take) const;
 
   // MemoryService. The .proto files describe each call.
   absl::StatusOr<v1::AddTurnsResponse> AddTurns(const v1::AddTurnsRequest& request) const;
@@ -79,6 +83,14 @@ class Client {
   absl::StatusOr<v1::GetRecordAudioResponse> GetRecordAudio(
       const v1::GetRecordAudioRequest& request) const;
   absl::StatusOr<v1::ForgetResponse> Forget(const v1::ForgetRequest& request) const;
+  absl::StatusOr<v1::CountRecordsResponse> CountRecords(
+      const v1::CountRecordsRequest& request) const;
+  absl::StatusOr<v1::GetContextResponse> GetContext(const v1::GetContextRequest& request) const;
+  absl::StatusOr<v1::ListDevicesResponse> ListDevices(const v1::ListDevicesRequest& request) const;
+  absl::StatusOr<v1::PauseListeningResponse> PauseListening(
+      const v1::PauseListeningRequest& request) const;
+  absl::StatusOr<v1::ClassifyTurnResponse> ClassifyTurn(
+      const v1::ClassifyTurnRequest& request) const;
 
   // SpeakersService. The .proto files describe each call.
   absl::StatusOr<v1::EnrollSpeakerResponse> EnrollSpeaker(

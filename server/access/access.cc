@@ -20,7 +20,7 @@ constexpr std::pair<std::string_view, Need> kRules[] = {
     {"GetRecord", Need::kRead},
     {"UpdateRecord", Need::kWrite},  // And more, by its mask.
     {"GetRecordAudio", Need::kReadDelivery},
-    {"Forget", Need::kAdmin},
+    {"Forget", Need::kForget},
     {"Watch", Need::kRead},
     {"CountRecords", Need::kRead},
     {"GetContext", Need::kRead},
@@ -32,16 +32,16 @@ constexpr std::pair<std::string_view, Need> kRules[] = {
     {"UpdateSpeaker", Need::kAdmin},
     {"MergeSpeakers", Need::kAdmin},
     {"ReassignRecords", Need::kAdmin},
-    {"DeleteSpeaker", Need::kAdmin},
+    {"DeleteSpeaker", Need::kDelete},
 
     {"GetStatus", Need::kToken},
     {"CreateSpace", Need::kAdmin},
     {"GetSpace", Need::kAdmin},
     {"ListSpaces", Need::kSomeAdmin},
     {"UpdateSpace", Need::kAdmin},
-    {"DeleteSpace", Need::kAdmin},
+    {"DeleteSpace", Need::kDelete},
     {"TeachSound", Need::kAdmin},
-    {"DeleteSound", Need::kAdmin},
+    {"DeleteSound", Need::kDelete},
     {"CreateToken", Need::kSomeAdmin},
     {"ListTokens", Need::kSomeAdmin},
     {"RevokeToken", Need::kSomeAdmin},
@@ -65,6 +65,10 @@ Caller::Caller() {
   token_.add_scopes(v1::SCOPE_ADMIN);
 }
 
+bool Caller::ExpiredBy(absl::Time now) const {
+  return token_.expire_time_us() != 0 && absl::FromUnixMicros(token_.expire_time_us()) <= now;
+}
+
 bool Caller::Has(v1::Scope scope) const {
   return std::ranges::any_of(token_.scopes(),
                              [&](int held) { return held == scope || held == v1::SCOPE_ADMIN; });
@@ -78,7 +82,7 @@ bool Caller::Covers(std::string_view space) const {
 }
 
 Visibility Caller::visibility() const {
-  Visibility visibility{.delivery = Has(v1::SCOPE_READ_DELIVERY)};
+  Visibility visibility{.delivery = Has(v1::SCOPE_READ_DELIVERY), .asker = token_.voice_id()};
   if (token_.voice_id() != 0) visibility.only_voice = token_.voice_id();
   return visibility;
 }
@@ -101,6 +105,11 @@ absl::Status Caller::Authorize(std::string_view method, std::string_view space) 
     case Need::kReadDelivery:
       return require(here && Has(v1::SCOPE_READ) && Has(v1::SCOPE_READ_DELIVERY),
                      "the read and read-delivery scopes on this space");
+    case Need::kForget:
+      return require(here && Has(v1::SCOPE_FORGET), "the forget or admin scope on this space");
+    case Need::kDelete:
+      return require(here && Has(v1::SCOPE_FORGET) && token_.voice_id() == 0,
+                     "the forget or admin scope on all of this space");
     case Need::kAdmin:
       return require(here && Has(v1::SCOPE_ADMIN), "the admin scope on this space");
     case Need::kSomeAdmin:

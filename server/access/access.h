@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "earwitness/v1/admin.pb.h"
 #include "server/speakers/record_reader.h"
 
@@ -17,6 +18,8 @@ enum class Need {
   kWrite,         // The write scope on the request's space.
   kRead,          // The read scope on it.
   kReadDelivery,  // Both read scopes on it.
+  kForget,        // The forget scope on it.
+  kDelete,        // The same, on a token that is not for one person.
   kAdmin,         // The admin scope on it.
   kSomeAdmin,     // The admin scope on any space. The handler narrows the reply.
   kOperator,      // The admin scope on every space.
@@ -34,6 +37,8 @@ class Caller {
 
   // 0 without a token.
   uint64_t token_id() const { return token_.id(); }
+  const stored::Token& token() const { return token_; }
+  bool ExpiredBy(absl::Time now) const;
   // The admin scope holds every other.
   bool Has(v1::Scope scope) const;
   // Whether the token covers this space, or all of this `tenant/*` or `*`.

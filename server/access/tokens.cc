@@ -7,6 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "proto/support/check_time.h"
 #include "proto/support/paging.h"
 #include "proto/support/proto_time.h"
 #include "proto/support/record_limits.h"
@@ -31,20 +32,29 @@ std::string Hash(std::string_view secret) {
   return hash;
 }
 
-v1::Token Render(const stored::Token& token) {
-  v1::Token shown;
-  shown.set_id(FormatId(token.id()));
-  shown.set_description(token.description());
-  *shown.mutable_spaces() = token.spaces();
-  *shown.mutable_scopes() = token.scopes();
-  if (token.voice_id() != 0) shown.set_speaker(FormatId(token.voice_id()));
-  *shown.mutable_create_time() = ToProto(absl::FromUnixMicros(token.create_time_us()));
-  return shown;
-}
-
 bool Administers(const Caller& caller, const stored::Token& token) {
   return std::ranges::all_of(token.spaces(),
                              [&](const auto& space) { return caller.Covers(space); });
+}
+
+// Someone must always be able to make tokens.
+bool IsLastingOperator(const stored::Token& token) {
+  return Caller(token).IsOperator() && token.expire_time_us() == 0;
+}
+
+absl::Status SetExpiry(const v1::Token& wanted, const Caller& maker, stored::Token& token) {
+  if (wanted.has_expire_time()) {
+    ASSIGN_OR_RETURN(const absl::Time expiry, CheckTime("expire_time", wanted.expire_time()));
+    token.set_expire_time_us(absl::ToUnixMicros(expiry));
+    if (token.expire_time_us() <= token.create_time_us()) {
+      return absl::InvalidArgumentError("expire_time has passed; give a time to come");
+    }
+  }
+  const int64_t limit = maker.token().expire_time_us();
+  if (limit == 0 || (wanted.has_expire_time() && token.expire_time_us() <= limit)) {
+    return absl::OkStatus();
+  }
+  return absl::PermissionDeniedError("a token must expire no later than its maker's does");
 }
 
 absl::Status CheckGrant(const v1::Token& wanted) {
@@ -61,7 +71,7 @@ absl::Status CheckGrant(const v1::Token& wanted) {
   if (wanted.scopes().empty() || wanted.scopes_size() > v1::Scope_MAX ||
       !std::ranges::all_of(wanted.scopes(), valid)) {
     return absl::InvalidArgumentError(
-        "a token needs scopes from: write, read, read-delivery, admin");
+        "a token needs scopes from: write, read, read-delivery, forget, admin");
   }
   if (!wanted.speaker().empty() && (wanted.spaces_size() > 1 || wanted.spaces(0).ends_with('*') ||
                                     std::ranges::count(wanted.scopes(), v1::SCOPE_ADMIN) > 0)) {
@@ -71,6 +81,21 @@ absl::Status CheckGrant(const v1::Token& wanted) {
 }
 
 }  // namespace
+
+v1::Token RenderToken(const stored::Token& token) {
+  v1::Token shown;
+  shown.set_description(token.description());
+  *shown.mutable_spaces() = token.spaces();
+  *shown.mutable_scopes() = token.scopes();
+  if (token.id() == 0) return shown;
+  shown.set_id(FormatId(token.id()));
+  if (token.voice_id() != 0) shown.set_speaker(FormatId(token.voice_id()));
+  *shown.mutable_create_time() = ToProto(absl::FromUnixMicros(token.create_time_us()));
+  if (token.expire_time_us() != 0) {
+    *shown.mutable_expire_time() = ToProto(absl::FromUnixMicros(token.expire_time_us()));
+  }
+  return shown;
+}
 
 bool TokensRequired(Store& store) {
   const absl::StatusOr<SpaceView> view = store.system().Read();
@@ -91,7 +116,9 @@ absl::StatusOr<Caller> Authenticate(Store& store, std::string_view authorization
     const std::string hash = Hash(secret);
     if (found != view->tokens().end() && found->second.secret_hash().size() == hash.size() &&
         sodium_memcmp(hash.data(), found->second.secret_hash().data(), hash.size()) == 0) {
-      return Caller(found->second);
+      Caller caller(found->second);
+      if (!caller.ExpiredBy(store.Now())) return caller;
+      return absl::UnauthenticatedError("the token has expired; ask for a new one");
     }
   }
   return absl::UnauthenticatedError("the token is not valid; it may have been revoked");
@@ -109,6 +136,7 @@ absl::StatusOr<v1::CreateTokenResponse> CreateToken(Store& store, const Caller& 
   if (!Administers(caller, token)) {
     return absl::PermissionDeniedError("a token may cover only spaces that its maker administers");
   }
+  RETURN_IF_ERROR(SetExpiry(wanted, caller, token));
   if (!wanted.speaker().empty()) {
     ASSIGN_OR_RETURN(const SpaceView view, store.Read(wanted.spaces(0)));
     ASSIGN_OR_RETURN(const VoiceId voice, RequireSpeaker(*view, wanted.speaker()));
@@ -120,13 +148,13 @@ absl::StatusOr<v1::CreateTokenResponse> CreateToken(Store& store, const Caller& 
   response.set_secret(
       absl::StrCat(kSecretPrefix, FormatId(token.id()), "_", absl::BytesToHexString(random)));
   token.set_secret_hash(Hash(response.secret()));
-  *response.mutable_token() = Render(token);
+  *response.mutable_token() = RenderToken(token);
 
   const auto add = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
-    if (view->tokens().empty() && !Caller(token).IsOperator()) {
+    if (view->tokens().empty() && !IsLastingOperator(token)) {
       return absl::FailedPreconditionError(
           "every call needs a token once there is one, so the first must be an operator's: the "
-          "admin scope on the spaces `*`");
+          "admin scope on the spaces `*`, with no expiry");
     }
     if (view->tokens().size() >= kMostTokens) {
       return absl::ResourceExhaustedError(absl::StrCat("the limit is ", kMostTokens, " tokens"));
@@ -152,7 +180,7 @@ absl::StatusOr<v1::ListTokensResponse> ListTokens(Store& store, const Caller& ca
       response.set_next_page_token(FormatId(next->first));
       break;
     }
-    *response.add_tokens() = Render(next->second);
+    *response.add_tokens() = RenderToken(next->second);
   }
   return response;
 }
@@ -163,9 +191,10 @@ absl::Status RevokeToken(Store& store, const Caller& caller, std::string_view id
     if (found == view->tokens().end() || !Administers(caller, found->second)) {
       return absl::NotFoundError(absl::StrCat("there is no token '", id.substr(0, 32), "'"));
     }
-    const auto is_operator = [](const auto& entry) { return Caller(entry.second).IsOperator(); };
+    const auto is_operator = [](const auto& entry) { return IsLastingOperator(entry.second); };
     if (is_operator(*found) && std::ranges::count_if(view->tokens(), is_operator) == 1) {
-      return absl::FailedPreconditionError("this is the last operator's token; make another first");
+      return absl::FailedPreconditionError(
+          "this is the last operator's token that never expires; make another first");
     }
     stored::Change change;
     change.add_delete_tokens(found->first);

@@ -16,6 +16,9 @@ bool TokensRequired(Store& store);
 // `authorization` is the metadata of that name, or empty. Fails with UNAUTHENTICATED.
 absl::StatusOr<Caller> Authenticate(Store& store, std::string_view authorization);
 
+// Without its secret. The caller on a daemon with no tokens has no id.
+v1::Token RenderToken(const stored::Token& token);
+
 // Each serves the call of its name.
 absl::StatusOr<v1::CreateTokenResponse> CreateToken(Store& store, const Caller& caller,
                                                     const v1::Token& wanted);

@@ -21,10 +21,12 @@ Ingest::~Ingest() = default;
 
 absl::StatusOr<std::unique_ptr<ListenStream>> Ingest::Open(const v1::ListenStart& start,
                                                            Visibility visibility) {
+  visibility.all_private = true;
   return OpenListenStream(*context_, start, visibility);
 }
 
 std::unique_ptr<TurnImport> Ingest::AddTurns(v1::AddTurnsRequest request, Visibility visibility) {
+  visibility.all_private = true;
   return NewTurnImport(*context_, std::move(request), visibility);
 }
 

@@ -10,6 +10,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "proto/support/proto_time.h"
 #include "proto/support/status_macros.h"
 #include "server/ingest/commit/queries.h"
@@ -17,8 +19,10 @@
 #include "server/ingest/common/context.h"
 #include "server/ingest/common/limits.h"
 #include "server/ingest/turn_hearing.h"
+#include "server/speakers/annotations.h"
 #include "server/speakers/names.h"
 #include "server/speakers/voice_changes.h"
+#include "server/speakers/voice_labels.h"
 
 namespace earwitness {
 namespace {
@@ -42,7 +46,32 @@ absl::Status Conflict() {
 std::string Content(v1::Turn turn) {
   if (!turn.source_digest().empty()) turn.clear_audio();
   if (turn.role() == v1::ROLE_PERSON) turn.clear_role();
-  return turn.SerializeAsString();
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream stream(&bytes);
+    google::protobuf::io::CodedOutputStream coded(&stream);
+    // Or its metadata would come in a different order each time.
+    coded.SetSerializationDeterministic(true);
+    std::ignore = turn.SerializeToCodedStream(&coded);
+  }
+  return bytes;
+}
+
+absl::Status Annotate(const SpaceIndex& index, const v1::Turn& turn, stored::Record& record) {
+  SetMetadata(turn.metadata(), record);
+  return turn.has_privacy() ? SetPrivacy(index, turn.privacy(), record) : absl::OkStatus();
+}
+
+// Refuses a private turn that no one could ever see.
+absl::Status CheckPrivateTurn(const SpaceIndex& index, const v1::Turn& turn) {
+  stored::Record trial;
+  RETURN_IF_ERROR(At("privacy", SetPrivacy(index, turn.privacy(), trial)));
+  const bool may_have_speaker =
+      turn.role() <= v1::ROLE_PERSON && !index.settings().policy().speaker().off() &&
+      (turn.has_audio() || !turn.speaker().empty() || FindOwner(index) != 0);
+  if (may_have_speaker || !turn.privacy().people().empty()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "it is private, but no speaker would be kept for it; name its speaker, or who may see it");
 }
 
 class Import final : public TurnImport {
@@ -77,7 +106,7 @@ class Import final : public TurnImport {
   }
 
  private:
-  enum class Fate { kNew, kRepeated, kForgotten };
+  enum class Fate { kNew, kRepeated, kForgotten, kPaused };
 
   struct Item {
     Fate fate = Fate::kNew;
@@ -131,6 +160,9 @@ class Import final : public TurnImport {
     }
     ASSIGN_OR_RETURN(const SpaceView view, context_.store.Read(request_.space()));
     if (space_ != nullptr) RETURN_IF_ERROR(Recognize(view, i));
+    if (turn(i).has_privacy() && items_[i].fate == Fate::kNew) {
+      RETURN_IF_ERROR(CheckPrivateTurn(*view, turn(i)));
+    }
     if (const std::string& speaker = turn(i).speaker();
         !speaker.empty() && speakers_.insert(FoldName(speaker)).second &&
         FindSpeaker(*view, speaker) == 0) {
@@ -228,10 +260,18 @@ class Import final : public TurnImport {
       // Another call may have stored the turn since it was checked.
       RETURN_IF_ERROR(AtTurn(i, Recognize(view, i)));
       if (item.fate != Fate::kNew) continue;
+      const auto paused = [&](const Draft& draft) {
+        return !request_.despite_pause() && InPause(context_.store, view->settings(), draft.record);
+      };
+      if (std::erase_if(item.drafts, paused) > 0 && item.drafts.empty()) {
+        item.fate = Fate::kPaused;
+        continue;
+      }
       if (item.receipt.turn_key() != 0) *change.add_receipts() = item.receipt;
       for (Draft& draft : std::exchange(item.drafts, {})) {
         draft.record.mutable_source()->set_turn_key(item.receipt.turn_key());
         draft.record.mutable_source()->set_opened_stamp(opened_stamp_);
+        RETURN_IF_ERROR(AtTurn(i, Annotate(*view, turn(i), draft.record)));
         RETURN_IF_ERROR(AtTurn(i, writer.Add(draft)));
         item.ids.push_back(change.add_records().rbegin()->record().id());
         if (request_.detect_queries()) kinds_[item.ids.back()] = draft.kind;
@@ -270,6 +310,7 @@ class Import final : public TurnImport {
     if (item.fate == Fate::kForgotten) fenced -= gone;
 
     if (item.fate == Fate::kNew) response_.set_added_count(response_.added_count() + 1);
+    if (item.fate == Fate::kPaused) response_.set_paused_count(response_.paused_count() + 1);
     if (item.fate == Fate::kRepeated) response_.set_repeated_count(response_.repeated_count() + 1);
     if (item.fate == Fate::kForgotten) {
       response_.set_forgotten_count(response_.forgotten_count() + 1);

@@ -50,14 +50,14 @@ v1::Attribution FindAsker(const v1::AskRequest& request, const RecordReader& rea
                           const HeardQuery* heard) {
   if (request.asker().empty() && question != kNoRow) return reader.Render(question).speaker();
   const bool named = !request.asker().empty();
-  const VoiceId spoke = heard != nullptr ? heard->speaker : 0;
+  const bool known = heard != nullptr && heard->speaker != 0;
+  const VoiceId spoke = known ? heard->speaker : reader.visibility().For(*reader.view(), "").asker;
   const stored::Voice* voice =
       reader.view()->FindVoice(named ? FindSpeaker(*reader.view(), request.asker()) : spoke);
   v1::Attribution asker;
   if (voice == nullptr) return asker;
-  asker.set_id(FormatId(voice->id()));
-  if (!voice->name().empty()) asker.set_name(voice->name());
-  asker.set_confidence(named || heard == nullptr ? 1 : heard->speaker_confidence);
+  asker = reader.Identify(voice->id());
+  asker.set_confidence(named || !known ? 1 : heard->speaker_confidence);
   asker.set_supplied(named);
   return asker;
 }
@@ -74,7 +74,7 @@ QuestionContext ContextOf(const Scope& scope, bool spoken) {
   absl::flat_hash_set<Symbol> sounds;
   absl::flat_hash_set<Symbol> deliveries;
   const Visibility& visibility = scope.reader().visibility();
-  if (visibility.only_voice) {
+  if (scope.reader().hides_rows()) {
     for (const Row row : scope.rows()) {
       for (const SoundTag& tag : scope.sounds(row)) sounds.insert(tag.label);
       deliveries.insert(scope.supplied_delivery(row).begin(), scope.supplied_delivery(row).end());
@@ -108,7 +108,9 @@ Inquiry::Inquiry(const Models& models, const v1::AskRequest& request, const Visi
 absl::Status Inquiry::Advance(const SpaceView& view) {
   const HeardQuery* heard = heard_ ? &*heard_ : nullptr;
   RETURN_IF_ERROR(CheckAsk(request_, heard));
-  const RecordReader reader(view, visibility_);
+  const RecordReader reader(
+      view, ForAsker(view, visibility_, request_.asker(), request_.question_record_id(),
+                     heard != nullptr ? std::optional(heard->speaker) : std::nullopt));
   ASSIGN_OR_RETURN(const Row question, FindQuestion(reader, request_.question_record_id()));
   const v1::Attribution asker = FindAsker(request_, reader, question, heard);
   const Scope scope(reader, now_, ParseId(asker.id()), question);

@@ -22,9 +22,12 @@ absl::StatusOr<v1::SearchResponse> Recall::Search(const v1::SearchRequest& reque
                                                   const Visibility& visibility,
                                                   const HeardQuery* heard) const {
   RETURN_IF_ERROR(CheckBudget(request.prompt_token_budget()));
-  const RecordReader reader(view, visibility);
+  const RecordReader reader(
+      view, ForAsker(view, visibility, request.asker(), request.question_record_id()));
   ASSIGN_OR_RETURN(const Row question, FindQuestion(reader, request.question_record_id()));
-  const Scope scope(reader, absl::Now(), question != kNoRow ? reader.Person(question) : 0,
+  const Scope scope(reader, absl::Now(),
+                    question != kNoRow && request.asker().empty() ? reader.Person(question)
+                                                                  : reader.visibility().asker,
                     question);
   ASSIGN_OR_RETURN(const std::vector<ScoredRow> hits, FindHits(scope, models_, request, heard));
   v1::SearchResponse response;

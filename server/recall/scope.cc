@@ -63,10 +63,13 @@ Scope::Scope(const RecordReader& reader, absl::Time now, VoiceId asker, Row ques
   }
 }
 
-absl::Span<const Row> Scope::rows() const {
-  const auto& only = reader_.visibility().only_voice;
-  if (!only) return index_.rows();
-  return *only == 0 ? absl::Span<const Row>() : index_.VoiceRows(*only);
+absl::Span<const Row> Scope::rows() const { return reader_.rows(); }
+
+Row Scope::neighbour(Row row, Direction way) const {
+  do {
+    row = index_.neighbour(row, way);
+  } while (row != kNoRow && reader_.hides_rows() && !reader_.Visible(row));
+  return row;
 }
 
 bool Scope::IsQuery(Row row) const {
@@ -75,7 +78,7 @@ bool Scope::IsQuery(Row row) const {
 }
 
 bool Scope::Usable(Row row) const {
-  if (IsQuery(row) || (reader_.visibility().only_voice && !reader_.Visible(row))) return false;
+  if (IsQuery(row) || (reader_.hides_rows() && !reader_.Visible(row))) return false;
   // A reply may take several turns.
   constexpr int kLongestReply = 8;
   Row at = row;

@@ -46,7 +46,6 @@ class Scope {
   bool text_supplied(Row row) const { return index_.text_supplied(row); }
   bool speaker_supplied(Row row) const { return index_.speaker_supplied(row); }
   bool delivery_supplied(Row row) const { return index_.delivery_supplied(row); }
-  Row previous(Row row) const { return index_.previous(row); }
   absl::Span<const SoundTag> sounds(Row row) const { return index_.sounds(row); }
   absl::Span<const Symbol> supplied_delivery(Row row) const {
     return index_.supplied_delivery(row);
@@ -58,7 +57,10 @@ class Scope {
   float speaker_confidence(Row row) const { return view_.speaker_confidence(row); }
   absl::Time end_time(Row row) const { return index_.end_time(row); }
   bool kept(Row row, stored::Kind kind) const { return index_.kept(row, kind); }
-  Row neighbour(Row row, Direction way) const { return index_.neighbour(row, way); }
+
+  // The nearest visible row of its session that way, or kNoRow.
+  Row neighbour(Row row, Direction way) const;
+  Row previous(Row row) const { return neighbour(row, Direction::kEarlier); }
 
   // The visible rows, oldest first.
   absl::Span<const Row> rows() const;

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "proto/support/status_macros.h"
+#include "server/speakers/annotations.h"
 #include "server/speakers/names.h"
 
 namespace earwitness {
@@ -18,6 +19,7 @@ absl::Status CheckRecord(const v1::Record& record) {
     }
   }
   if (!v1::Role_IsValid(record.role())) return absl::InvalidArgumentError("role is not a Role");
+  RETURN_IF_ERROR(CheckMetadata(record.metadata()));
   return CheckLength("text", record.text(), kMaxTextBytes);
 }
 

@@ -10,7 +10,7 @@
 
 namespace earwitness {
 
-// Checks the length of a record's text and the number and length of its labels.
+// Checks the length of a record's text, and the number and length of its labels and metadata.
 absl::Status CheckRecord(const v1::Record& record);
 
 // NOT_FOUND for what the space does not hold, or the reader may not see.

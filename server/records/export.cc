@@ -34,6 +34,9 @@ void ExportSpeaker(const SpaceIndex& index, VoiceId id, const Models& models,
   if (voice == nullptr) return;
   v1::ExportedSpeaker& speaker = *item.mutable_speaker();
   *speaker.mutable_speaker() = RenderSpeaker(index, *voice, models.voice_encoder().model_id());
+  // Display names are derived, and differ from one space to another.
+  speaker.mutable_speaker()->clear_display_name();
+  speaker.set_owner(voice->owner());
   for (const auto& print : voice->voiceprints()) *speaker.add_voiceprints() = Exported(print);
   for (const auto& usual : voice->usual_voice()) *speaker.add_usual_voice() = Exported(usual);
 }
@@ -63,13 +66,21 @@ absl::Status ExportRecord(const SpaceView& view, RecordId id, v1::ExportItem& it
   if (row == kNoRow) return absl::OkStatus();
   ASSIGN_OR_RETURN(const stored::Record kept, view.Load(id));
   v1::ExportedRecord& out = *item.mutable_record();
-  v1::Record& record = *out.mutable_record() = RecordReader(view, {}).Render(row);
+  v1::Record& record = *out.mutable_record() =
+      RecordReader(view, {.all_private = true}).Render(row);
   // As stored, before a voice's being marked as media hides them.
   record.set_role(static_cast<v1::Role>(kept.role()));
   if (kept.voice_id() != 0) {
     record.mutable_speaker()->set_id(FormatId(kept.voice_id()));
     record.mutable_speaker()->set_confidence(kept.speaker_confidence());
     record.mutable_speaker()->set_supplied(kept.speaker_supplied());
+    record.mutable_speaker()->clear_display_name();
+  }
+  if (record.has_privacy()) record.mutable_privacy()->clear_people();
+  for (const VoiceId person : kept.annotation().audience()) {
+    const stored::Voice* voice = view->FindVoice(person);
+    if (voice == nullptr) continue;
+    record.mutable_privacy()->add_people(voice->name().empty() ? FormatId(person) : voice->name());
   }
   out.set_has_speech(kept.has_speech());
   out.set_shapes_voice(kept.shapes_voice());

@@ -9,14 +9,13 @@
 #include "server/recall/recall.h"
 #include "server/records/checks.h"
 #include "server/spaces/spaces.h"
+#include "server/speakers/annotations.h"
 #include "server/speakers/names.h"
 
 namespace earwitness {
 namespace {
 
 constexpr int kPreviewRecords = 100;
-// An assistant's turn later than this after a person's is no reply to it.
-constexpr absl::Duration kLatestReply = absl::Minutes(5);
 
 // A target, checked and looked up in one space.
 struct Selection {
@@ -44,13 +43,7 @@ RowMask MaskOf(const SpaceIndex& index, const std::vector<Row>& rows) {
 std::vector<Row> WithReplies(const SpaceIndex& index, const std::vector<Row>& rows) {
   RowMask chosen = MaskOf(index, rows);
   for (const Row row : rows) {
-    if (!index.has_speech(row) || index.role(row) == stored::ROLE_ASSISTANT) continue;
-    for (Row next = index.next(row); next != kNoRow; next = index.next(next)) {
-      if (index.role(next) == stored::ROLE_PERSON ||
-          index.capture_time(next) > index.end_time(row) + kLatestReply)
-        break;
-      if (index.role(next) == stored::ROLE_ASSISTANT) chosen[next] = true;
-    }
+    for (const Row reply : RepliesTo(index, row)) chosen[reply] = true;
   }
   std::vector<Row> all;
   std::ranges::copy_if(index.rows(), std::back_inserter(all), [&](Row row) { return chosen[row]; });
@@ -171,39 +164,56 @@ stored::Change MakeChange(Store& store, const SpaceView& view, const v1::ForgetT
   return change;
 }
 
-absl::StatusOr<v1::ForgetResponse> Preview(const SpaceView& view, const Recall& recall,
+// A token for one person forgets only their records.
+absl::StatusOr<v1::ForgetTarget> Confine(const SpaceIndex& index, v1::ForgetTarget target,
+                                         const Visibility& visibility) {
+  if (!visibility.only_voice || SelectorCount(target) == 0) return target;
+  if (target.everything() || (!target.speaker().empty() &&
+                              FindSpeaker(index, target.speaker()) != *visibility.only_voice)) {
+    return absl::PermissionDeniedError("a token for one person forgets only that person's records");
+  }
+  target.set_speaker(FormatId(*visibility.only_voice));
+  return target;
+}
+
+absl::StatusOr<v1::ForgetResponse> Preview(const RecordReader& reader, const Recall& recall,
                                            const v1::ForgetTarget& target) {
-  const RecordReader reader(view, {});
   ASSIGN_OR_RETURN(const Selection selection, Select(reader, recall, target));
   v1::ForgetResponse response;
   response.set_record_count(selection.rows.size());
-  for (const Row row : absl::MakeSpan(selection.rows).subspan(0, kPreviewRecords)) {
-    *response.add_records() = reader.Render(row);
+  for (const Row row : selection.rows) {
+    if (response.records_size() == kPreviewRecords) break;
+    if (reader.Visible(row)) *response.add_records() = reader.Render(row);
   }
-  response.set_confirmation(Confirmation(view, target, selection.rows));
+  response.set_confirmation(Confirmation(reader.view(), target, selection.rows));
   return response;
 }
 
 }  // namespace
 
 absl::StatusOr<v1::ForgetResponse> Forget(Store& store, const Recall& recall,
-                                          const v1::ForgetRequest& request) {
+                                          const v1::ForgetRequest& request,
+                                          const Visibility& visibility) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Space> space, store.Find(request.space()));
-  const v1::ForgetTarget& target = request.target();
   if (request.confirmation().empty()) {
     ASSIGN_OR_RETURN(const SpaceView view, space->Read());
-    return Preview(view, recall, target);
+    ASSIGN_OR_RETURN(const v1::ForgetTarget target, Confine(*view, request.target(), visibility));
+    return Preview(RecordReader(view, visibility.For(*view, request.asker())), recall, target);
   }
   v1::ForgetResponse response;
   const auto forget = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
-    ASSIGN_OR_RETURN(const Selection selection, Select(RecordReader(view, {}), recall, target));
+    ASSIGN_OR_RETURN(const v1::ForgetTarget target, Confine(*view, request.target(), visibility));
+    const RecordReader reader(view, visibility.For(*view, request.asker()));
+    ASSIGN_OR_RETURN(const Selection selection, Select(reader, recall, target));
     if (Confirmation(view, target, selection.rows) != request.confirmation()) {
       return absl::AbortedError(
           "the records that match have changed since the preview, so nothing was forgotten; "
           "preview again");
     }
     response.set_record_count(selection.rows.size());
-    return MakeChange(store, view, target, selection);
+    stored::Change change = MakeChange(store, view, target, selection);
+    if (visibility.only_voice) change.clear_delete_voices();
+    return change;
   };
   RETURN_IF_ERROR(space->Write(forget).status());
   response.set_forgotten(true);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/container/btree_map.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -12,6 +11,7 @@
 #include "proto/support/status_macros.h"
 #include "server/recall/recall.h"
 #include "server/records/checks.h"
+#include "server/speakers/annotations.h"
 #include "storage/index/embedding.h"
 
 namespace earwitness {
@@ -31,12 +31,25 @@ std::string PageToken(Place place) {
   return absl::StrCat(place.first, ".", FormatId(place.second));
 }
 
-absl::StatusOr<Place> ParsePageToken(std::string_view token) {
-  if (token.empty()) return Place(kAlways, 0);
+absl::StatusOr<Place> ParsePageToken(std::string_view token, bool newest_first) {
+  if (token.empty()) return Place(newest_first ? kNever : kAlways, 0);
   const std::pair<std::string_view, std::string_view> parts = absl::StrSplit(token, '.');
   Place place(0, ParseId(parts.second));
   if (!absl::SimpleAtoi(parts.first, &place.first) || place.second == 0) return BadPageToken();
   return place;
+}
+
+// Those of `rows`, which are oldest first, that a page from `from` may hold, in the page's order.
+std::vector<Row> RowsFrom(const SpaceIndex& index, std::vector<Row> rows, Place from,
+                          bool newest_first) {
+  const auto place = [&](Row row) { return PlaceOf(index, row); };
+  if (newest_first) {
+    rows.erase(std::ranges::upper_bound(rows, from, {}, place), rows.end());
+    std::ranges::reverse(rows);
+  } else {
+    rows.erase(rows.begin(), std::ranges::lower_bound(rows, from, {}, place));
+  }
+  return rows;
 }
 
 // Its record count is 0 when the reader may see none of it.
@@ -56,7 +69,8 @@ v1::Session Summarize(const RecordReader& reader, Symbol session) {
   return summary;
 }
 
-absl::Status Correct(std::string_view path, const v1::Record& given, stored::Record& record) {
+absl::Status Correct(const SpaceIndex& index, std::string_view path, const v1::Record& given,
+                     stored::Record& record) {
   const auto check_kept = [&](stored::Kind kind) {
     if (std::ranges::count(record.not_kept(), kind) == 0) return absl::OkStatus();
     return absl::FailedPreconditionError(
@@ -89,9 +103,21 @@ absl::Status Correct(std::string_view path, const v1::Record& given, stored::Rec
       sound.set_score(1);
       sound.set_supplied(true);
     }
+  } else if (path == "metadata") {
+    SetMetadata(given.metadata(), record);
+  } else if (path == "privacy" && !given.has_privacy()) {
+    ClearPrivacy(record);
+  } else if (path == "privacy") {
+    if (record.voice_id() == 0 && given.privacy().people().empty()) {
+      return absl::FailedPreconditionError(
+          "no one could see this record, since its speaker is unknown; say who spoke, or who may "
+          "see it");
+    }
+    return SetPrivacy(index, given.privacy(), record);
   } else {
-    return absl::InvalidArgumentError(absl::StrCat("update_mask has '", path.substr(0, 64),
-                                                   "'; use text, role, delivery, sounds or query"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("update_mask has '", path.substr(0, 64),
+                     "'; use text, role, delivery, sounds, query, privacy or metadata"));
   }
   return absl::OkStatus();
 }
@@ -101,20 +127,21 @@ absl::Status Correct(std::string_view path, const v1::Record& given, stored::Rec
 absl::StatusOr<v1::ListSessionsResponse> ListSessions(const RecordReader& reader,
                                                       const v1::ListSessionsRequest& request) {
   ASSIGN_OR_RETURN(const int page_size, PageSize(request.page_size()));
-  ASSIGN_OR_RETURN(const Place from, ParsePageToken(request.page_token()));
+  ASSIGN_OR_RETURN(const Place from, ParsePageToken(request.page_token(), request.newest_first()));
   const SpaceIndex& index = *reader.view();
-  absl::btree_map<Place, Symbol> sessions;
+  std::vector<Row> openers;
   for (const auto& [session, rows] : index.sessions()) {
     const auto first = std::ranges::find_if(rows, [&](Row row) { return reader.Visible(row); });
-    if (first != rows.end()) sessions[PlaceOf(index, *first)] = session;
+    if (first != rows.end()) openers.push_back(*first);
   }
+  std::ranges::sort(openers, {}, [&](Row row) { return PlaceOf(index, row); });
   v1::ListSessionsResponse response;
-  for (auto next = sessions.lower_bound(from); next != sessions.end(); ++next) {
+  for (const Row row : RowsFrom(index, std::move(openers), from, request.newest_first())) {
     if (response.sessions_size() == page_size) {
-      response.set_next_page_token(PageToken(next->first));
+      response.set_next_page_token(PageToken(PlaceOf(index, row)));
       break;
     }
-    *response.add_sessions() = Summarize(reader, next->second);
+    *response.add_sessions() = Summarize(reader, index.session(row));
   }
   return response;
 }
@@ -133,17 +160,17 @@ absl::StatusOr<v1::GetSessionResponse> GetSession(const RecordReader& reader,
 absl::StatusOr<v1::ListRecordsResponse> ListRecords(const RecordReader& reader,
                                                     const v1::ListRecordsRequest& request) {
   ASSIGN_OR_RETURN(const int page_size, PageSize(request.page_size()));
-  ASSIGN_OR_RETURN(const Place from, ParsePageToken(request.page_token()));
-  ASSIGN_OR_RETURN(const std::vector<Row> rows, Filter(reader, request.filter()));
-  const auto place = [&](Row row) { return PlaceOf(*reader.view(), row); };
+  ASSIGN_OR_RETURN(const Place from, ParsePageToken(request.page_token(), request.newest_first()));
+  ASSIGN_OR_RETURN(std::vector<Row> rows, Filter(reader, request.filter()));
+  const SpaceIndex& index = *reader.view();
   v1::ListRecordsResponse response;
   size_t bytes = 0;
-  for (auto row = std::ranges::lower_bound(rows, from, {}, place); row != rows.end(); ++row) {
+  for (const Row row : RowsFrom(index, std::move(rows), from, request.newest_first())) {
     if (response.records_size() == page_size || bytes > kMostPageBytes) {
-      response.set_next_page_token(PageToken(place(*row)));
+      response.set_next_page_token(PageToken(PlaceOf(index, row)));
       break;
     }
-    bytes += (*response.add_records() = reader.Render(*row)).ByteSizeLong();
+    bytes += (*response.add_records() = reader.Render(row)).ByteSizeLong();
   }
   return response;
 }
@@ -183,9 +210,10 @@ absl::StatusOr<v1::UpdateRecordResponse> UpdateRecord(Store& store, const TextEn
     embedding = Quantize(encoder.model_id(), values);
   }
   const auto update = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
-    RETURN_IF_ERROR(RequireRecord(RecordReader(view, visibility), given.id()).status());
+    const RecordReader reader(view, visibility.For(*view, request.asker()));
+    RETURN_IF_ERROR(RequireRecord(reader, given.id()).status());
     ASSIGN_OR_RETURN(stored::Record record, view.Load(ParseId(given.id())));
-    for (const std::string& path : paths) RETURN_IF_ERROR(Correct(path, given, record));
+    for (const std::string& path : paths) RETURN_IF_ERROR(Correct(*view, path, given, record));
     if (new_text) *record.mutable_text_embedding() = embedding;
     stored::Change change;
     *change.add_update_records() = std::move(record);
@@ -194,7 +222,10 @@ absl::StatusOr<v1::UpdateRecordResponse> UpdateRecord(Store& store, const TextEn
   RETURN_IF_ERROR(space->Write(update).status());
 
   ASSIGN_OR_RETURN(const SpaceView view, space->Read());
-  const RecordReader reader(view, visibility);
+  // The asker may just have made it private to someone else.
+  Visibility writer = visibility;
+  writer.all_private = true;
+  const RecordReader reader(view, writer);
   ASSIGN_OR_RETURN(const Row row, RequireRecord(reader, given.id()));
   v1::UpdateRecordResponse response;
   *response.mutable_record() = reader.Render(row);

@@ -10,8 +10,10 @@
 #include "server/records/checks.h"
 #include "server/records/export.h"
 #include "server/spaces/spaces.h"
+#include "server/speakers/annotations.h"
 #include "server/speakers/names.h"
 #include "server/speakers/people.h"
+#include "server/speakers/voice_labels.h"
 
 namespace earwitness {
 namespace {
@@ -169,6 +171,7 @@ class Restorer {
     }
     voice.set_media(speaker.media());
     voice.set_opted_out(speaker.opted_out());
+    voice.set_owner(item.owner() && FindOwner(*view_) == 0);
     RETURN_IF_ERROR(ReadAll(item.voiceprints(), voice.mutable_voiceprints()));
     RETURN_IF_ERROR(ReadAll(item.usual_voice(), voice.mutable_usual_voice()));
     // Someone whom the space knows by this name takes the records, and stays as they are.
@@ -246,6 +249,15 @@ class Restorer {
     record.set_captured_in_future(given.captured_in_future());
     record.set_voice_id(Known(given.speaker().id(), given.speaker().name()));
     RETURN_IF_ERROR(ReadEvidence(item, record));
+    SetMetadata(given.metadata(), record);
+    if (given.has_privacy()) {
+      // It stays private, even if some of those who could see it are not in this space.
+      v1::Privacy privacy;
+      for (const std::string& person : given.privacy().people()) {
+        if (FindSpeaker(*view_, person) != 0) privacy.add_people(person);
+      }
+      RETURN_IF_ERROR(SetPrivacy(*view_, privacy, record));
+    }
     return given.external_id().empty() ? absl::OkStatus() : AddReceipt(record);
   }
 

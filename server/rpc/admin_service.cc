@@ -21,6 +21,7 @@ class AdminService final : public v1::AdminService::Service {
                          v1::GetStatusResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
       *response = call.caller().IsOperator() ? ReportLoad(core_) : ReportSetup(core_);
+      *response->mutable_caller() = RenderToken(call.caller().token());
       return absl::OkStatus();
     });
   }

@@ -26,6 +26,8 @@ Core::Core(const Settings& settings, Store& store, const Models& models)
       recall(std::make_unique<Recall>(models)),
       stream_quota("open streams", "--max-streams", settings.max_streams,
                    settings.max_streams_per_space),
+      watch_quota("open watches", "--max-streams", settings.max_streams,
+                  settings.max_streams_per_space),
       question_quota("questions waiting", "--max-queued-calls", settings.max_queued_calls,
                      settings.max_queued_calls_per_space),
       ingest_quota("writes waiting", "--max-queued-calls", settings.max_queued_calls,

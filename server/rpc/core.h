@@ -35,6 +35,7 @@ struct Core {
   const std::unique_ptr<const Recall> recall;
   Metrics metrics;
   Quota stream_quota;
+  Quota watch_quota;
   Quota question_quota;
   Quota ingest_quota;
   RateLimiter rate_limiter;

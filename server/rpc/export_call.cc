@@ -1,5 +1,6 @@
 #include "server/rpc/export_call.h"
 
+#include "absl/time/clock.h"
 #include "server/records/export.h"
 
 namespace earwitness {
@@ -7,15 +8,19 @@ namespace {
 
 class OpenExport : public OpenStream {
  public:
-  OpenExport(grpc::ServerContext& context, std::string space, uint64_t token_id,
+  OpenExport(grpc::ServerContext& context, std::string space, Caller caller,
              absl::Duration patience)
-      : space_(std::move(space)), token_id_(token_id), patience_(patience), context_(&context) {}
+      : space_(std::move(space)),
+        caller_(std::move(caller)),
+        patience_(patience),
+        context_(&context) {}
 
   void OnShutdown() override { CancelIf(true); }
-  void OnRevoked(uint64_t token_id) override { CancelIf(token_id == token_id_); }
+  void OnRevoked(uint64_t token_id) override { CancelIf(token_id == caller_.token_id()); }
   void OnForgotten(std::string_view space) override { CancelIf(space == space_); }
   void OnTick(absl::Duration now) override {
-    CancelIf(now - absl::Seconds(active_at_s_.load()) > patience_);
+    CancelIf(now - absl::Seconds(active_at_s_.load()) > patience_ ||
+             caller_.ExpiredBy(absl::Now()));
   }
 
   void Touch() { active_at_s_ = absl::ToDoubleSeconds(SystemClocks().Steady()); }
@@ -32,7 +37,7 @@ class OpenExport : public OpenStream {
   }
 
   const std::string space_;
-  const uint64_t token_id_;
+  const Caller caller_;
   const absl::Duration patience_;
   std::atomic<double> active_at_s_ = absl::ToDoubleSeconds(SystemClocks().Steady());
 
@@ -46,8 +51,8 @@ absl::Status StreamExport(Core& core, grpc::ServerContext& context, const Caller
                           const v1::ExportRequest& request,
                           grpc::ServerWriter<v1::ExportResponse>& writer) {
   ASSIGN_OR_RETURN(const Quota::Slot slot, core.stream_quota.Acquire(request.space()));
-  const auto open = std::make_shared<OpenExport>(context, request.space(), caller.token_id(),
-                                                 core.settings.idle_timeout);
+  const auto open =
+      std::make_shared<OpenExport>(context, request.space(), caller, core.settings.idle_timeout);
   core.streams.Add(open);
   absl::Status status = Export(core.store, core.models, request, [&](v1::ExportItem item) {
     open->Touch();

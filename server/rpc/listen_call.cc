@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "absl/strings/str_cat.h"
+#include "proto/support/record_limits.h"
 #include "server/rpc/call.h"
 
 namespace earwitness {
@@ -85,7 +86,7 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
   void OnRevoked(uint64_t token_id) override {
     const absl::MutexLock lock(mutex_);
     if (caller_.token_id() != token_id) return;
-    Abort(absl::UnauthenticatedError("the stream's token is no longer valid"));
+    Abort(StreamTokenEnded());
     Advance();
   }
 
@@ -105,6 +106,10 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
     const absl::MutexLock lock(mutex_);
     const absl::Duration limit =
         slot_ ? core_.settings.idle_timeout : std::min(kStartTimeout, core_.settings.idle_timeout);
+    if (!finished_ && caller_.ExpiredBy(core_.store.Now())) {
+      Abort(StreamTokenEnded());
+      Advance();
+    }
     if (finished_ || working_) return;
     if (may_stall_ && !outcome_ && !HasWork() && now - active_at_ >= kStallTime) {
       may_stall_ = false;
@@ -122,6 +127,11 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
     }
   }
 
+  std::optional<std::string> DeviceIn(std::string_view space) override {
+    const absl::MutexLock lock(mutex_);
+    return slot_ && space == space_ ? std::optional(device_) : std::nullopt;
+  }
+
  private:
   // Queues the message just read.
   absl::Status Take() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
@@ -131,6 +141,7 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
       RETURN_IF_ERROR(Admit(core_, caller_, kMethod, incoming_.start().space()));
       ASSIGN_OR_RETURN(slot_, core_.stream_quota.Acquire(incoming_.start().space()));
       space_ = incoming_.start().space();
+      device_ = incoming_.start().device().substr(0, kMaxIdBytes);
     }
     may_stall_ |= incoming_.has_audio();
     inbox_bytes_ += incoming_.ByteSizeLong();
@@ -260,6 +271,7 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
 
   absl::Mutex mutex_;
   std::string space_ ABSL_GUARDED_BY(mutex_);
+  std::string device_ ABSL_GUARDED_BY(mutex_);
   Quota::Slot slot_ ABSL_GUARDED_BY(mutex_);  // Held from `start` on.
   std::deque<v1::ListenRequest> inbox_ ABSL_GUARDED_BY(mutex_);
   size_t inbox_bytes_ ABSL_GUARDED_BY(mutex_) = 0;

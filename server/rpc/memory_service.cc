@@ -7,10 +7,13 @@
 #include "server/recall/recall.h"
 #include "server/recall/told/digest.h"
 #include "server/records/forget.h"
+#include "server/records/overview.h"
 #include "server/records/records.h"
 #include "server/rpc/call.h"
 #include "server/rpc/listen_call.h"
 #include "server/rpc/services.h"
+#include "server/rpc/watch_call.h"
+#include "server/spaces/pause.h"
 #include "server/speakers/identify.h"
 
 namespace earwitness {
@@ -134,13 +137,16 @@ class MemoryService final
   grpc::Status UpdateRecord(ServerContext* context, const v1::UpdateRecordRequest* request,
                             v1::UpdateRecordResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
-      // An assistant learns that a turn was a question only from its transcript.
-      const auto& paths = request->update_mask().paths();
-      const bool marks_query = paths.size() == 1 && paths[0] == "query";
-      if (!call.caller().Has(marks_query ? v1::SCOPE_READ : v1::SCOPE_ADMIN)) {
+      // An assistant learns that a turn was a question, or private, only from what is said.
+      const bool only_marks =
+          !request->update_mask().paths().empty() &&
+          std::ranges::all_of(request->update_mask().paths(), [](const std::string& path) {
+            return path == "query" || path == "privacy";
+          });
+      if (!call.caller().Has(only_marks ? v1::SCOPE_READ : v1::SCOPE_ADMIN)) {
         return absl::PermissionDeniedError(
             "UpdateRecord needs a token with the admin scope, or with read and write to change "
-            "`query` alone");
+            "only `query` or `privacy`");
       }
       return call.AsQuestion([&] {
         return Reply(earwitness::UpdateRecord(core_.store, core_.models.text_encoder(), *request,
@@ -154,21 +160,54 @@ class MemoryService final
                       v1::ForgetResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
       RETURN_IF_ERROR(call.AsQuestion([&] {
-        return Reply(earwitness::Forget(core_.store, *core_.recall, *request), response);
+        return Reply(
+            earwitness::Forget(core_.store, *core_.recall, *request, call.caller().visibility()),
+            response);
       }));
+      if (!call.caller().Has(v1::SCOPE_READ)) response->clear_records();
       if (response->forgotten()) core_.streams.OnForgotten(request->space());
       return absl::OkStatus();
     });
   }
 
+  grpc::Status Watch(ServerContext* context, const v1::WatchRequest* request,
+                     grpc::ServerWriter<v1::WatchResponse>* writer) override {
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      return StreamWatch(core_, *context, call.caller(), *request, *writer);
+    });
+  }
+
+  grpc::Status CountRecords(ServerContext* context, const v1::CountRecordsRequest* request,
+                            v1::CountRecordsResponse* response) override {
+    return Read(context, request, response, earwitness::CountRecords);
+  }
+
+  grpc::Status ListDevices(ServerContext* context, const v1::ListDevicesRequest* request,
+                           v1::ListDevicesResponse* response) override {
+    // Before the view is taken, since a stream may wait for one while it holds its own lock.
+    const std::vector<std::string> connected = core_.streams.DevicesIn(request->space());
+    return Read(context, request, response, [&](const RecordReader& reader, const auto& asked) {
+      return earwitness::ListDevices(reader, asked, connected, core_.store.Now());
+    });
+  }
+
+  grpc::Status PauseListening(ServerContext* context, const v1::PauseListeningRequest* request,
+                              v1::PauseListeningResponse* response) override {
+    return Serve(core_, *context, *request, [&](const Call&) {
+      return Reply(earwitness::PauseListening(core_.store, *request), response);
+    });
+  }
+
  private:
-  template <typename Request, typename Response>
+  // Serves a call with `read(reader, *request)`, as the request's asker may see the space.
+  template <typename Request, typename Response, typename Function>
   grpc::Status Read(ServerContext* context, const Request* request, Response* response,
-                    absl::StatusOr<Response> (*read)(const RecordReader&, const Request&)) {
+                    Function read) {
     return Serve(core_, *context, *request, [&](const Call& call) {
       return call.AsQuestion([&] {
         ASSIGN_OR_RETURN(const SpaceView view, core_.store.Read(request->space()));
-        return Reply(read(RecordReader(view, call.caller().visibility()), *request), response);
+        const RecordReader reader(view, call.caller().visibility().For(*view, request->asker()));
+        return Reply(read(reader, *request), response);
       });
     });
   }

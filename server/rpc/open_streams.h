@@ -3,11 +3,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 
@@ -24,9 +27,17 @@ class OpenStream {
   virtual void OnRevoked(uint64_t token_id) = 0;
   // Something in `space` was forgotten: what waits to be sent must not show it.
   virtual void OnForgotten(std::string_view space) = 0;
-  // Ends the call if its client has been silent or stuck for too long. `now` is the steady clock's.
+  // Ends the call if its client has been silent or stuck for too long, or its token has expired.
+  // `now` is the steady clock's.
   virtual void OnTick(absl::Duration now) = 0;
+  // The device that it is hearing for `space`, if any.
+  virtual std::optional<std::string> DeviceIn(std::string_view /*space*/) { return std::nullopt; }
 };
+
+// How a stream ends when its token is revoked or expires.
+inline absl::Status StreamTokenEnded() {
+  return absl::UnauthenticatedError("the stream's token is no longer valid");
+}
 
 // Keeps the streaming calls alive, and reaches them. Thread-safe.
 class OpenStreams {
@@ -48,6 +59,14 @@ class OpenStreams {
       streams.assign(streams_.begin(), streams_.end());
     }
     for (const auto& stream : streams) visit(*stream);
+  }
+
+  std::vector<std::string> DevicesIn(std::string_view space) {
+    std::vector<std::string> devices;
+    ForEach([&](OpenStream& stream) {
+      if (auto device = stream.DeviceIn(space)) devices.push_back(*std::move(device));
+    });
+    return devices;
   }
 
   void OnForgotten(std::string_view space) {

@@ -59,7 +59,11 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> TcpCredentials(const Se
 
 absl::Status CheckExposure(const Settings& settings, bool has_tokens) {
   const bool has_tls = !settings.tls_certificate.empty();
-  for (const std::string& address : settings.listen) {
+  std::vector<std::string> addresses = settings.listen;
+  if (!settings.http_listen.empty() && settings.http_ingress.empty()) {
+    addresses.push_back(settings.http_listen);
+  }
+  for (const std::string& address : addresses) {
     if (settings.insecure || IsLocalAddress(address) || (has_tls && has_tokens)) continue;
     return absl::FailedPreconditionError(
         absl::StrCat(address, " can be reached from other machines, so it needs TLS and tokens: ",
@@ -71,6 +75,7 @@ absl::Status CheckExposure(const Settings& settings, bool has_tokens) {
 }
 
 void Tune(const Settings& settings, grpc::ServerBuilder& builder) {
+  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   // By default a second daemon would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
@@ -79,9 +84,9 @@ void Tune(const Settings& settings, grpc::ServerBuilder& builder) {
   // A fixed window bounds what a stream that is held back can pile up in the daemon.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 128 << 10);
-  // Each waiting call and each export holds a thread.
+  // Each waiting call, export and watch holds a thread.
   grpc::ResourceQuota quota;
-  quota.SetMaxThreads(2 * settings.max_queued_calls + settings.max_streams + 16);
+  quota.SetMaxThreads(2 * settings.max_queued_calls + 2 * settings.max_streams + 16);
   builder.SetResourceQuota(quota);
 }
 
@@ -176,9 +181,19 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
 
 Server::Server(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 
-Server::~Server() {
+Server::~Server() { Stop(); }
+
+std::shared_ptr<grpc::Channel> Server::Connect() {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  return parts_->server->InProcessChannel(arguments);
+}
+
+bool Server::stopping() const { return parts_->core.stopping; }
+
+void Server::Stop() {
   Core& core = parts_->core;
-  core.stopping = true;
+  if (core.stopping.exchange(true)) return;
   parts_->stop.Notify();
   parts_->server->GetHealthCheckService()->Shutdown();
   core.streams.ForEach([](OpenStream& stream) { stream.OnShutdown(); });

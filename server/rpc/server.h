@@ -6,6 +6,10 @@
 #include "absl/status/statusor.h"
 #include "server/rpc/settings.h"
 
+namespace grpc {
+class Channel;
+}
+
 namespace earwitness {
 
 class Models;
@@ -19,8 +23,14 @@ class Server {
   // The arguments must outlive the server.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const Settings& settings, Store& store,
                                                        const Models& models);
-  // Finishes the utterances in flight, within the settings' deadline, and stops.
   ~Server();
+
+  // A channel to the services from within this process. It must not outlive the server.
+  std::shared_ptr<grpc::Channel> Connect();
+  // Finishes the utterances in flight, within the settings' deadline, and stops. The destructor
+  // does this if no one has.
+  void Stop();
+  bool stopping() const;
 
  private:
   struct Parts;

@@ -14,6 +14,9 @@ namespace earwitness {
 
 std::string_view DaemonVersion();
 
+// Of one request: 45 seconds of 44.1 kHz stereo as floats.
+inline constexpr int kMaxMessageBytes = 16 << 20;
+
 // All that an operator can set. The values here are the hub profile's.
 struct Settings {
   std::string profile = "hub";
@@ -30,6 +33,14 @@ struct Settings {
   bool insecure = false;
   // Empty: no metrics.
   std::string metrics_listen;
+
+  // Empty: no HTTP.
+  std::string http_listen;
+  std::vector<std::string> http_allow_origins;
+  // The address of a proxy that logs people in, and is then the only other machine served.
+  std::string http_ingress;
+  // Empty: the page that is built in.
+  std::filesystem::path http_page_dir;
 
   int workers = 2;
   bool second_opinion = false;

@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "proto/support/paging.h"
 #include "proto/support/proto_time.h"
 #include "proto/support/record_limits.h"
 #include "proto/support/status_macros.h"
+#include "server/spaces/pause.h"
 #include "server/spaces/retention.h"
 #include "server/speakers/names.h"
+#include "server/speakers/voice_labels.h"
 
 namespace earwitness {
 namespace {
@@ -88,9 +91,10 @@ absl::Status SetPolicyPath(std::string_view path, const v1::Policy& policy,
     known = true;
   }
   if (known) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      "update_mask has '", path.substr(0, 64),
-      "'; use time_zone, vocabulary, storage_limit_bytes, policy, or a part such as policy.words"));
+  return absl::InvalidArgumentError(
+      absl::StrCat("update_mask has '", path.substr(0, 64),
+                   "'; use time_zone, vocabulary, owner, storage_limit_bytes, policy, or a part "
+                   "such as policy.words"));
 }
 
 }  // namespace
@@ -103,6 +107,9 @@ v1::Space RenderSpace(const stored::Head& head) {
   space.set_storage_limit_bytes(head.settings().storage_limit_bytes());
   space.set_storage_bytes(head.storage_bytes());
   space.set_record_count(head.record_count());
+  if (const auto until = PausedUntil(head.settings(), absl::Now())) {
+    *space.mutable_paused_until_time() = ToProto(*until);
+  }
   stored::Policy policy = head.settings().policy();
   space.mutable_policy()->set_enrolled_only(policy.enrolled_only());
   for (const Part& part : kParts) {
@@ -117,6 +124,9 @@ v1::Space RenderSpace(const stored::Head& head) {
 
 v1::Space RenderSpace(const SpaceIndex& index, std::string_view sound_model_id) {
   v1::Space space = RenderSpace(index.head());
+  if (const stored::Voice* owner = index.FindVoice(FindOwner(index))) {
+    space.set_owner(DisplayName(index, *owner));
+  }
   for (const auto& [id, sound] : index.taught_sounds()) {
     v1::TaughtSound& shown = *space.add_taught_sounds();
     shown.set_name(sound.name());
@@ -142,7 +152,14 @@ absl::StatusOr<stored::Settings> Overlay(stored::Settings settings, const v1::Sp
 absl::Status CreateSpace(Store& store, const v1::Space& space, bool is_operator) {
   ASSIGN_OR_RETURN(stored::Settings settings, Overlay(store.DefaultSettings(), space));
   if (space.storage_limit_bytes() != 0) RETURN_IF_ERROR(SetLimit(space, is_operator, settings));
-  return store.Create(space.name(), std::move(settings)).status();
+  if (!space.owner().empty()) RETURN_IF_ERROR(CheckName(space.owner()));
+  ASSIGN_OR_RETURN(const auto created, store.Create(space.name(), std::move(settings)));
+  const auto own = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
+    stored::Change change;
+    RETURN_IF_ERROR(SetOwner(*view, space.owner(), store.NewId(), change));
+    return change;
+  };
+  return space.owner().empty() ? absl::OkStatus() : created->Write(own).status();
 }
 
 absl::Status UpdateSpace(Store& store, const v1::UpdateSpaceRequest& request, bool is_operator) {
@@ -160,6 +177,9 @@ absl::Status UpdateSpace(Store& store, const v1::UpdateSpaceRequest& request, bo
         settings.set_time_zone(given.time_zone());
       } else if (path == "vocabulary") {
         RETURN_IF_ERROR(SetVocabulary(given, settings));
+      } else if (path == "owner") {
+        change.clear_put_voices();
+        RETURN_IF_ERROR(SetOwner(*view, given.owner(), store.NewId(), change));
       } else if (path == "storage_limit_bytes") {
         RETURN_IF_ERROR(SetLimit(given, is_operator, settings));
       } else {

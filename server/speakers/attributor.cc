@@ -6,6 +6,7 @@
 #include "proto/support/status_macros.h"
 #include "server/speakers/names.h"
 #include "server/speakers/voice_changes.h"
+#include "server/speakers/voice_labels.h"
 #include "storage/index/embedding.h"
 
 namespace earwitness {
@@ -18,6 +19,10 @@ constexpr float kNewVoiceConfidence = 0.9F;
 
 bool IsDeleted(const stored::Change& change, VoiceId id) {
   return std::ranges::count(change.delete_voices(), id) > 0;
+}
+
+bool WasHeard(const stored::Record& record) {
+  return record.has_voice_embedding() || record.has_prosody() || !record.text_supplied();
 }
 
 }  // namespace
@@ -86,16 +91,33 @@ absl::Status Attributor::CreditHeard(const VoiceClues& clues, bool media_playing
     record.clear_voice_embedding();
   } else if (voice != nullptr) {
     Credit(verdict.match, verdict.typical && !media_playing, record);
+  } else if (const VoiceId owner = FindOwner(*view_); MayBeOwner(owner, verdict, record)) {
+    RETURN_IF_ERROR(CreditSupplied(FormatId(owner), clues, record));
+    if (WasHeard(record)) {
+      record.set_speaker_supplied(false);
+      record.set_speaker_confidence(kGuessedSpeaker);
+    }
   } else if (const stored::Policy& policy = view_->settings().policy();
              verdict.newcomer && !policy.speaker().off() && !policy.enrolled_only()) {
     ASSIGN_OR_RETURN(const bool room, MakeRoom());
     if (!room) return absl::OkStatus();
     const VoiceId id = new_id_();
-    change_.add_put_voices()->set_id(id);
+    const int number = NextVoiceNumber(*view_, change_);
+    stored::Voice& newcomer = *change_.add_put_voices();
+    newcomer.set_id(id);
+    newcomer.set_number(number);
     ++new_unnamed_;
     Credit({.voice = id, .confidence = kNewVoiceConfidence}, true, record);
   }
   return absl::OkStatus();
+}
+
+bool Attributor::MayBeOwner(VoiceId owner, const Verdict& verdict,
+                            const stored::Record& record) const {
+  if (owner == 0) return false;
+  if (!WasHeard(record)) return true;
+  return !view_->settings().policy().enrolled_only() &&
+         !(verdict.newcomer && profiles_.Find(owner) != nullptr);
 }
 
 absl::StatusOr<bool> Attributor::MakeRoom() {

@@ -33,6 +33,7 @@ class Attributor {
                               stored::Record& record);
 
   // Credits the record by its voice embedding. While media plays, a voice with no name is media.
+  // What matches no one is the owner's, unless it is clearly another voice than theirs.
   absl::Status CreditHeard(const VoiceClues& clues, bool media_playing, stored::Record& record);
 
   // The voice as the change will put it; null if there is none.
@@ -40,6 +41,8 @@ class Attributor {
 
  private:
   const stored::Voice* Find(VoiceId id) const;
+  // Whether to credit the owner with a record that matched no voice.
+  bool MayBeOwner(VoiceId owner, const Verdict& verdict, const stored::Record& record) const;
   // Returns whether there is room for another unnamed voice.
   absl::StatusOr<bool> MakeRoom();
   void Credit(VoiceMatch match, bool shapes, stored::Record& record);

@@ -34,8 +34,6 @@ constexpr float kClearLead = 0.6F;
 // A newcomer is this far under every bar. In between, the speaker is unknown.
 constexpr float kNewcomerGap = 0.3F;
 
-constexpr float kLeaningConfidence = 0.5F;
-
 struct Candidate {
   const Profile* profile;
   float score;
@@ -103,7 +101,7 @@ Verdict Judge(const Profiles& profiles, const stored::Embedding& voiceprint,
   if (best.score < best.bar || (profile.named && lead < kLeastLead)) {
     const bool leans = (!fit || best.score >= best.bar) && expected;
     if (!leans || best.score < scale(thresholds.different)) return unknown;
-    return {.match = {profile.voice, kLeaningConfidence}};
+    return {.match = {profile.voice, kGuessedSpeaker}};
   }
 
   // Being near the enrolment itself, and not just near what it has become, rules out drift.

@@ -12,6 +12,9 @@
 
 namespace earwitness {
 
+// The confidence of a speaker who is a guess from the setting, and not from the voice.
+inline constexpr float kGuessedSpeaker = 0.5F;
+
 struct VoiceMatch {
   // 0: unknown.
   VoiceId voice = 0;

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "proto/support/record_limits.h"
 #include "proto/support/status_macros.h"
+#include "server/speakers/voice_labels.h"
 #include "utf8proc.h"
 
 namespace earwitness {
@@ -43,7 +44,7 @@ VoiceId FindSpeaker(const SpaceIndex& index, std::string_view speaker) {
   for (const auto& [id, voice] : index.voices()) {
     if (matches(voice.name()) || std::ranges::any_of(voice.aliases(), matches)) return id;
   }
-  return 0;
+  return FindUnnamedVoice(index, wanted);
 }
 
 absl::StatusOr<VoiceId> RequireSpeaker(const SpaceIndex& index, std::string_view speaker) {

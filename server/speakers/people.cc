@@ -13,6 +13,7 @@
 #include "server/speakers/names.h"
 #include "server/speakers/profiles.h"
 #include "server/speakers/voice_changes.h"
+#include "server/speakers/voice_labels.h"
 #include "storage/index/embedding.h"
 #include "storage/store.h"
 
@@ -168,6 +169,19 @@ absl::StatusOr<stored::Record> Reassigned(const SpaceView& view, std::string_vie
   return record;
 }
 
+void CountVisible(const RecordReader& reader, VoiceId voice, v1::Speaker& speaker) {
+  int count = 0;
+  Row last = kNoRow;
+  for (const Row row : reader.view()->VoiceRows(voice)) {
+    if (!reader.Visible(row)) continue;
+    ++count;
+    last = row;
+  }
+  speaker.set_record_count(count);
+  speaker.clear_last_heard_time();
+  if (count > 0) *speaker.mutable_last_heard_time() = ToProto(reader.view()->capture_time(last));
+}
+
 }  // namespace
 
 v1::Speaker RenderSpeaker(const SpaceIndex& index, const stored::Voice& voice,
@@ -175,6 +189,7 @@ v1::Speaker RenderSpeaker(const SpaceIndex& index, const stored::Voice& voice,
   v1::Speaker out;
   out.set_id(FormatId(voice.id()));
   if (!voice.name().empty()) out.set_name(voice.name());
+  out.set_display_name(DisplayName(index, voice));
   *out.mutable_aliases() = voice.aliases();
   out.set_media(voice.media());
   out.set_opted_out(voice.opted_out());
@@ -203,6 +218,7 @@ absl::StatusOr<v1::ListSpeakersResponse> ListSpeakers(Store& store,
   const VoiceId after = ParseId(request.page_token());
   if (after == 0 && !request.page_token().empty()) return BadPageToken();
   ASSIGN_OR_RETURN(const SpaceView view, store.Read(request.space()));
+  const RecordReader reader(view, visibility.For(*view, ""));
   v1::ListSpeakersResponse response;
   for (auto it = view->voices().upper_bound(after); it != view->voices().end(); ++it) {
     if (visibility.only_voice && *visibility.only_voice != it->first) continue;
@@ -210,7 +226,9 @@ absl::StatusOr<v1::ListSpeakersResponse> ListSpeakers(Store& store,
       response.set_next_page_token(response.speakers(page_size - 1).id());
       break;
     }
-    *response.add_speakers() = RenderSpeaker(*view, it->second, voice_model_id);
+    v1::Speaker& speaker = *response.add_speakers();
+    speaker = RenderSpeaker(*view, it->second, voice_model_id);
+    if (reader.hides_rows()) CountVisible(reader, it->first, speaker);
   }
   return response;
 }
@@ -231,6 +249,7 @@ absl::StatusOr<v1::UpdateSpeakerResponse> UpdateSpeaker(Store& store,
     } else if (old.media() && !voice.media()) {
       RETURN_IF_ERROR(UnmarkMedia(view, id, change));
     }
+    FixVoiceNumbers(*view, change);
     return change;
   };
   RETURN_IF_ERROR(space->Write(make).status());
@@ -262,12 +281,16 @@ absl::StatusOr<v1::MergeSpeakersResponse> MergeSpeakers(Store& store,
       if (target.aliases().size() < kMaxAliases) target.add_aliases(alias);
     }
     AddEnrolment(source, target);
+    if (source.owner()) target.set_owner(true);
     stored::Change change;
     *change.add_put_voices() = std::move(target);
     RETURN_IF_ERROR(RetireVoice(view, source.id(), id, change));
     for (const stored::Record& record : change.update_records()) {
-      response.add_record_ids(FormatId(record.id()));
+      if (view->voice(view->Find(record.id())) == source.id()) {
+        response.add_record_ids(FormatId(record.id()));
+      }
     }
+    FixVoiceNumbers(*view, change);
     return change;
   };
   RETURN_IF_ERROR(space->Write(make).status());
@@ -293,6 +316,7 @@ absl::StatusOr<v1::ReassignRecordsResponse> ReassignRecords(
       if (seen.insert(record.id()).second) *change.add_update_records() = std::move(record);
     }
     if (heir != 0) MoveEnrolmentWithRecords(*view, heir, voice_model_id, change);
+    FixVoiceNumbers(*view, change);
     return change;
   };
   RETURN_IF_ERROR(space->Write(make).status());
@@ -309,6 +333,7 @@ absl::Status DeleteSpeaker(Store& store, const v1::DeleteSpeakerRequest& request
     ASSIGN_OR_RETURN(const stored::Voice voice, RequireVoice(*view, request.speaker()));
     stored::Change change;
     RETURN_IF_ERROR(RetireVoice(view, voice.id(), 0, change));
+    FixVoiceNumbers(*view, change);
     return change;
   };
   return space->Write(make).status();

@@ -1,9 +1,15 @@
 #include "server/speakers/record_reader.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "absl/container/flat_hash_map.h"
 #include "models/prosody/prosody.h"
 #include "proto/support/proto_time.h"
 #include "server/delivery/delivery.h"
+#include "server/speakers/annotations.h"
+#include "server/speakers/names.h"
+#include "server/speakers/voice_labels.h"
 #include "storage/index/embedding.h"
 #include "storage/policy.h"
 
@@ -42,15 +48,35 @@ struct RecordReader::UsualVoices {
   absl::flat_hash_map<VoiceId, UsualVoice> known;
 };
 
+Visibility Visibility::For(const SpaceIndex& index, std::string_view named) const {
+  Visibility seen = *this;
+  seen.asker = only_voice.value_or(named.empty() ? FindOwner(index) : FindSpeaker(index, named));
+  return seen;
+}
+
 RecordReader::RecordReader(const SpaceView& view, Visibility visibility)
-    : view_(view), visibility_(visibility), usual_voices_(std::make_unique<UsualVoices>()) {}
+    : view_(view),
+      visibility_(visibility),
+      usual_voices_(std::make_unique<UsualVoices>()),
+      hidden_(visibility.all_private ? RowMask() : RowsHiddenFrom(*view, visibility.asker)) {}
 
 RecordReader::~RecordReader() = default;
 
 bool RecordReader::Visible(Row row) const {
-  if (view_->id(row) == 0) return false;
+  if (view_->id(row) == 0 || (!hidden_.empty() && hidden_[row])) return false;
   return !visibility_.only_voice ||
          (view_->voice(row) != 0 && view_->voice(row) == *visibility_.only_voice);
+}
+
+absl::Span<const Row> RecordReader::rows() const {
+  const absl::Span<const Row> all =
+      visibility_.only_voice ? view_->VoiceRows(*visibility_.only_voice) : view_->rows();
+  if (hidden_.empty()) return all;
+  if (!shown_) {
+    shown_.emplace().reserve(all.size());
+    std::ranges::copy_if(all, std::back_inserter(*shown_), [&](Row row) { return !hidden_[row]; });
+  }
+  return *shown_;
 }
 
 stored::Role RecordReader::Role(Row row) const {
@@ -102,10 +128,7 @@ v1::Record RecordReader::Render(Row row) const {
   out.set_has_audio(view_->has_audio(row) && visibility_.delivery);
 
   if (const VoiceId person = Person(row); person != 0) {
-    v1::Attribution& speaker = *out.mutable_speaker();
-    speaker.set_id(FormatId(person));
-    const std::string& name = view_->FindVoice(person)->name();
-    if (!name.empty()) speaker.set_name(name);
+    v1::Attribution& speaker = *out.mutable_speaker() = Identify(person);
     speaker.set_confidence(view_.speaker_confidence(row));
     speaker.set_supplied(view_->speaker_supplied(row));
   }
@@ -122,6 +145,16 @@ v1::Record RecordReader::Render(Row row) const {
   for (const stored::Kind kind : kAllKinds) {
     if (!view_->kept(row, kind)) out.add_not_kept(static_cast<v1::EvidenceKind>(kind));
   }
+  RenderAnnotation(*view_, row, out);
+  return out;
+}
+
+v1::Attribution RecordReader::Identify(VoiceId voice) const {
+  const stored::Voice& known = *view_->FindVoice(voice);
+  v1::Attribution out;
+  out.set_id(FormatId(voice));
+  if (!known.name().empty()) out.set_name(known.name());
+  out.set_display_name(DisplayName(*view_, known));
   return out;
 }
 

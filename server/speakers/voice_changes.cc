@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "proto/support/status_macros.h"
+#include "server/speakers/annotations.h"
 #include "server/speakers/names.h"
 #include "server/speakers/people.h"
 #include "server/speakers/profiles.h"
@@ -26,7 +27,8 @@ void AppendNewest(const google::protobuf::RepeatedPtrField<T>& from,
 }  // namespace
 
 bool IsAnonymous(const stored::Voice& voice) {
-  return voice.name().empty() && voice.aliases().empty() && !voice.media() && !voice.opted_out();
+  return voice.name().empty() && voice.aliases().empty() && !voice.media() && !voice.opted_out() &&
+         !voice.owner();
 }
 
 absl::Status CheckRoomForName(const SpaceIndex& index, size_t pending) {
@@ -53,6 +55,7 @@ absl::Status RetireVoice(const SpaceView& view, VoiceId voice, VoiceId heir,
   for (const Row row : view->VoiceRows(voice)) {
     ASSIGN_OR_RETURN(stored::Record record, view.Load(view->id(row)));
     record.set_voice_id(heir);
+    ReplaceInAudience(voice, heir, record);
     if (heir == 0) {
       record.clear_speaker_confidence();
       record.clear_speaker_supplied();
@@ -61,6 +64,16 @@ absl::Status RetireVoice(const SpaceView& view, VoiceId voice, VoiceId heir,
       // A television's words must not become a person's claims.
       if (was_media && record.has_speech()) record.set_role(stored::ROLE_MEDIA);
     }
+    *change.add_update_records() = std::move(record);
+  }
+  for (const RecordId id : view->private_records()) {
+    const Row row = view->Find(id);
+    if (heir == 0 || view->voice(row) == voice ||
+        std::ranges::count(AnnotationOf(*view, row).audience(), voice) == 0) {
+      continue;
+    }
+    ASSIGN_OR_RETURN(stored::Record record, view.Load(id));
+    ReplaceInAudience(voice, heir, record);
     *change.add_update_records() = std::move(record);
   }
   change.add_delete_voices(voice);

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/time/clock.h"
 #include "tests/e2e/api.h"
 
 namespace earwitness::testing {
@@ -46,21 +47,26 @@ TEST(Access, EveryRpcHasARuleAndKeepsToIt) {
       {"GetRecord", {kSpace, "rdaon"}},
       {"GetRecordAudio", {kSpace, "daon"}},
       {"UpdateRecord", {kSpace, "aon"}},
-      {"Forget", {kSpace, "aon"}},
+      {"Forget", {kSpace, "faon"}},
+      {"Watch", {kSpace, "rdaon"}},
+      {"CountRecords", {kSpace, "rdaon"}},
+      {"GetContext", {kSpace, "rdaon"}},
+      {"ListDevices", {kSpace, "rdaon"}},
+      {"PauseListening", {kSpace, "waon"}},
       {"EnrollSpeaker", {kSpace, "aon"}},
       {"ListSpeakers", {kSpace, "rdaon"}},
       {"UpdateSpeaker", {kSpace, "aon"}},
       {"MergeSpeakers", {kSpace, "aon"}},
       {"ReassignRecords", {kSpace, "aon"}},
-      {"DeleteSpeaker", {kSpace, "aon"}},
-      {"GetStatus", {"", "wrdaonx"}},
+      {"DeleteSpeaker", {kSpace, "faon"}},
+      {"GetStatus", {"", "wrdfaonx"}},
       {"CreateSpace", {kNamed, "aon"}},
       {"GetSpace", {kSpace, "aon"}},
       {"ListSpaces", {"", "aonx"}},
       {"UpdateSpace", {kNamed, "aon"}},
-      {"DeleteSpace", {kSpace, "aon"}},
+      {"DeleteSpace", {kSpace, "faon"}},
       {"TeachSound", {kSpace, "aon"}},
-      {"DeleteSound", {kSpace, "aon"}},
+      {"DeleteSound", {kSpace, "faon"}},
       {"CreateToken", {"", "aonx"}},
       {"ListTokens", {"", "aonx"}},
       {"RevokeToken", {"", "aonx"}},
@@ -79,6 +85,7 @@ TEST(Access, EveryRpcHasARuleAndKeepsToIt) {
       {'w', with("spaces: 't/home' scopes: SCOPE_WRITE")},
       {'r', with("spaces: 't/home' scopes: SCOPE_READ")},
       {'d', with("spaces: 't/home' scopes: [SCOPE_READ, SCOPE_READ_DELIVERY]")},
+      {'f', with("spaces: 't/home' scopes: SCOPE_FORGET")},
       {'a', with("spaces: 't/home' scopes: SCOPE_ADMIN")},
       {'n', with("spaces: 't/*' scopes: SCOPE_ADMIN")},
       {'x', with("spaces: ['t/home1', 't', 't2/*'] scopes: SCOPE_ADMIN")},
@@ -155,6 +162,53 @@ TEST_F(ScopesTest, ATokenForOnePersonShowsNoOneElseWhoeverItAsksAs) {
   EXPECT_THAT(ada.Get<v1::AskResponse>(kQuestion)->SerializeAsString(), Not(HasSubstr("stairs")));
   EXPECT_THAT(ada.Get<v1::SearchResponse>("space: 'home' text: 'trombone'")->SerializeAsString(),
               Not(HasSubstr("stairs")));
+}
+
+TEST_F(ScopesTest, ATokenForOnePersonMakesPrivacyBinding) {
+  ASSERT_OK(
+      root_.Try("AddTurns", "space: 'home' turns { speaker: 'Ada' text: 'A secret.' privacy {} }"));
+  const auto seen_by = [&](const std::string& person, const std::string& asker) {
+    return absl::StrCat(With("spaces: 'home' scopes: SCOPE_READ speaker: '" + person + "'")
+                            .Get<v1::ListRecordsResponse>("space: 'home' asker: '" + asker + "'")
+                            .value());
+  };
+  EXPECT_THAT(seen_by("Ada", ""), HasSubstr("secret"));
+  EXPECT_THAT(seen_by("Bea", "Ada"), Not(HasSubstr("secret")));
+}
+
+TEST_F(ScopesTest, TheForgetScopeShowsNothingAndForOnePersonTakesOnlyTheirRecords) {
+  const Api ada = With("spaces: 'home' scopes: SCOPE_FORGET speaker: 'Ada'");
+  ASSERT_OK_AND_ASSIGN(const auto preview,
+                       ada.Get<v1::ForgetResponse>("space: 'home' target { session: 'one' }"));
+  EXPECT_EQ(preview.record_count(), 1);
+  EXPECT_THAT(preview.records(), IsEmpty());
+  EXPECT_EQ(ada.Forget("session: 'two'").value_or(-1), 0);
+  EXPECT_EQ(ada.Forget("speaker: 'Bea'").status().code(), StatusCode::kPermissionDenied);
+  EXPECT_EQ(ada.Forget("everything: true").status().code(), StatusCode::kPermissionDenied);
+  EXPECT_EQ(ada.Try("DeleteSpace", "space: 'home'").code(), StatusCode::kPermissionDenied);
+  EXPECT_EQ(ada.Forget("speaker: 'Ada'").value_or(-1), 1);
+  EXPECT_EQ(root_.Get<v1::ListSpeakersResponse>("space: 'home'")->speakers_size(), 2);
+  EXPECT_OK(With("spaces: 'home' scopes: SCOPE_FORGET").Try("DeleteSpace", "space: 'home'"));
+}
+
+TEST_F(ScopesTest, AnExpiredTokenIsRefusedAndItsStreamsEnd) {
+  const auto until = [](absl::Duration life) {
+    return absl::StrCat("spaces: 'home' scopes: SCOPE_ADMIN expire_time { seconds: ",
+                        absl::ToUnixSeconds(absl::Now() + life), " }");
+  };
+  const auto make = [](const Api& maker, std::string_view token) {
+    return maker.Try("CreateToken", absl::StrCat("token {", token, "}"));
+  };
+  EXPECT_THAT(make(root_, until(-absl::Hours(1))),
+              FailsWith(StatusCode::kInvalidArgument, "passed"));
+  const Api guest = With(until(absl::Hours(1)));
+  EXPECT_OK(make(guest, until(absl::Minutes(5))));
+  EXPECT_THAT(make(guest, "spaces: 'home' scopes: SCOPE_READ"),
+              FailsWith(StatusCode::kPermissionDenied, "expire"));
+
+  const Api brief = With(until(absl::Seconds(3)));
+  EXPECT_EQ(brief.Listen("space: 'home'")->Wait().code(), StatusCode::kUnauthenticated);
+  EXPECT_THAT(brief.Try("GetStatus", ""), FailsWith(StatusCode::kUnauthenticated, "expired"));
 }
 
 TEST_F(ScopesTest, AWriterGetsReceiptsAndNoContent) {
@@ -243,19 +297,6 @@ TEST(Access, SpacesWithLikeNamesAndTheSameVoiceShareNothing) {
   }
   ASSERT_OK(api.Forget("everything: true"));
   EXPECT_EQ(api.Records("home1").size() + api.Records("home-1").size(), 2);
-}
-
-// A self-signed certificate for localhost, which is its own authority.
-std::pair<fs::path, fs::path> MakeCertificate(const fs::path& stem) {
-  const fs::path certificate = stem.string() + ".crt";
-  const fs::path key = stem.string() + ".key";
-  const Output made =
-      Process({OPENSSL_PROGRAM, "req", "-x509", "-newkey", "ec", "-pkeyopt",
-               "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=" + stem.filename().string(),
-               "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate})
-          .Wait();
-  EXPECT_EQ(made.exit_code, 0) << made.err;
-  return {certificate, key};
 }
 
 TEST(Access, MutualTlsAdmitsOnlyClientsWithACertificateAndAToken) {

@@ -150,6 +150,17 @@ absl::Status Api::Call(const Message& request, Message& response) const {
 absl::Status Api::Try(std::string_view name, std::string_view request) const {
   if (name == "Export") return Export(request).status();
   if (name == "Listen") return Listen(request)->Finish();
+  if (name == "Watch") {
+    grpc::ClientContext context;
+    Prepare(context, token_);
+    const auto reader =
+        absl::WrapUnique(grpc::internal::ClientReaderFactory<v1::WatchResponse>::Create(
+            channel_.get(),
+            RpcMethod("/earwitness.v1.MemoryService/Watch", RpcMethod::SERVER_STREAMING), &context,
+            Proto<v1::WatchRequest>(request)));
+    v1::WatchResponse first;
+    return reader->Read(&first) ? absl::OkStatus() : Convert(reader->Finish());
+  }
   const MethodDescriptor& method = FindMethod([&](const auto& m) { return m.name() == name; });
   return Call(*NewMessage(method.input_type(), request), *NewMessage(method.output_type(), ""));
 }

@@ -61,8 +61,10 @@ void Process::Signal(int signal) {
 Output Process::Wait() {
   int status = 0;
   if (exit_code_ < 0 && waitpid(pid_, &status, 0) == pid_) exit_code_ = ExitCode(status);
-  return {exit_code_, ReadFile(files_.path() / "1"), Errors()};
+  return {exit_code_, Printed(), Errors()};
 }
+
+std::string Process::Printed() const { return ReadFile(files_.path() / "1"); }
 
 std::string Process::Errors() const { return ReadFile(files_.path() / "2"); }
 
@@ -123,6 +125,19 @@ bool Eventually(absl::FunctionRef<bool()> condition) {
     absl::SleepFor(absl::Milliseconds(20));
   }
   return false;
+}
+
+std::pair<std::filesystem::path, std::filesystem::path> MakeCertificate(
+    const std::filesystem::path& stem) {
+  const std::filesystem::path certificate = stem.string() + ".crt";
+  const std::filesystem::path key = stem.string() + ".key";
+  const Output made =
+      Process({OPENSSL_PROGRAM, "req", "-x509", "-newkey", "ec", "-pkeyopt",
+               "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=" + stem.filename().string(),
+               "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate})
+          .Wait();
+  EXPECT_EQ(made.exit_code, 0) << made.err;
+  return {certificate, key};
 }
 
 std::string FreeTcpAddress() {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -32,7 +33,8 @@ class Process {
   bool Running();
   void Signal(int signal);
   Output Wait();
-  // What it has written to standard error so far.
+  // What it has written to standard output, and to standard error, so far.
+  std::string Printed() const;
   std::string Errors() const;
 
  private:
@@ -78,6 +80,10 @@ std::filesystem::path Clip(std::string_view name);
 
 // Polls until `condition` holds. It gives up, returning false, only after two minutes.
 bool Eventually(absl::FunctionRef<bool()> condition);
+
+// A self-signed certificate for 127.0.0.1, which is its own authority, and its key.
+std::pair<std::filesystem::path, std::filesystem::path> MakeCertificate(
+    const std::filesystem::path& stem);
 
 // A loopback address whose port was free just now.
 std::string FreeTcpAddress();

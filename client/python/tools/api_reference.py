@@ -12,8 +12,9 @@ INTRODUCTION = """\
 
 <!-- `deploy/run api-reference` writes this page from proto/. Edit the protos, and not the page. -->
 
-The daemon serves the package `earwitness.v1` over gRPC, with health checks and reflection.
-A token goes in the metadata `authorization: Bearer SECRET`. A message holds at most 4 MiB.
+The daemon serves the package `earwitness.v1` over gRPC, with health checks and reflection,
+and over [HTTP](http.md).
+A token goes in the metadata `authorization: Bearer SECRET`. A message holds at most 16 MiB.
 The [backend guide](backend.md) has examples.
 """
 

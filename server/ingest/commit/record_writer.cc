@@ -1,5 +1,6 @@
 #include "server/ingest/commit/record_writer.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "proto/support/status_macros.h"
@@ -86,5 +87,12 @@ absl::Status RecordWriter::Amend(RecordId id, const Draft& draft) {
 }
 
 bool IsFuture(const Store& store, absl::Time time) { return time > store.Now() + kClockTolerance; }
+
+bool InPause(const Store& store, const stored::Settings& settings, const stored::Record& record) {
+  const int64_t start = std::min(record.capture_time_us(), absl::ToUnixMicros(store.Now()));
+  return std::ranges::any_of(settings.pauses(), [&](const stored::Pause& pause) {
+    return start < pause.end_time_us() && start + record.duration_us() >= pause.start_time_us();
+  });
+}
 
 }  // namespace earwitness

@@ -17,6 +17,10 @@ void PlaceDraft(absl::Time origin, Draft& draft);
 // Whether a turn or a stream that claims to begin at `time` is ahead of the daemon's clock.
 bool IsFuture(const Store& store, absl::Time time);
 
+// Whether any of a placed record was captured while listening was paused. A time that is still to
+// come counts as now, so a fast clock does not escape a pause.
+bool InPause(const Store& store, const stored::Settings& settings, const stored::Record& record);
+
 // Adds drafts to one change, settling each one's id, session and speaker. It runs no model. Make
 // one inside `Space::Write`; its arguments must outlive it.
 class RecordWriter {

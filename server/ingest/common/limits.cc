@@ -8,6 +8,7 @@
 #include "absl/time/civil_time.h"
 #include "proto/support/proto_time.h"
 #include "proto/support/status_macros.h"
+#include "server/speakers/annotations.h"
 #include "server/speakers/names.h"
 
 namespace earwitness {
@@ -86,6 +87,7 @@ absl::Status CheckTurn(const v1::Turn& turn) {
   RETURN_IF_ERROR(CheckSpeaker(turn.speaker()));
   RETURN_IF_ERROR(CheckLabels("delivery", turn.delivery()));
   RETURN_IF_ERROR(CheckLabels("sounds", turn.sounds()));
+  RETURN_IF_ERROR(CheckMetadata(turn.metadata()));
   if (!v1::Role_IsValid(turn.role())) {
     return Invalid("role is ", static_cast<int>(turn.role()), "; give person, assistant or media");
   }
@@ -103,6 +105,7 @@ absl::Status CheckStart(const v1::ListenStart& start) {
   RETURN_IF_ERROR(CheckLength("device", start.device()));
   RETURN_IF_ERROR(CheckLength("source_digest", start.source_digest()));
   RETURN_IF_ERROR(CheckTime("start_time", start.start_time()));
+  RETURN_IF_ERROR(CheckMetadata(start.metadata()));
   return CheckOffset("offset", start.offset());
 }
 

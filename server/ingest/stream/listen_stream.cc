@@ -289,6 +289,7 @@ class Stream final : public ListenStream {
     *progress.mutable_durable_offset() = ToProto(SamplesToDuration(log_->durable()));
     *progress.mutable_decoded_offset() = ToProto(SamplesToDuration(decoded_));
     progress.set_forgotten_count(log_->forgotten_count());
+    progress.set_paused_count(log_->paused_count());
   }
 
   IngestContext& context_;

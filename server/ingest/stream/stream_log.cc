@@ -43,6 +43,8 @@ StreamLog::StreamLog(IngestContext& context, std::shared_ptr<Space> space,
       connection_(context.store.NewId()),
       session_(start.session()),
       device_(start.device()),
+      metadata_(start.metadata()),
+      despite_pause_(start.despite_pause()),
       include_forgotten_(start.include_forgotten()),
       client_transcribes_(start.client_transcribes()),
       detect_queries_(start.detect_queries()),
@@ -141,6 +143,32 @@ void StreamLog::StartListening(const SpaceIndex& index) {
   }
 }
 
+void StreamLog::KeepListening(const SpaceIndex& index, int64_t end_us, stored::Change& change) {
+  // If the span is forgotten, the next one starts from here.
+  const auto move_to = [&](int64_t time_us) {
+    listening_.set_start_time_us(time_us);
+    listening_.set_end_time_us(time_us);
+  };
+  const auto extend_to = [&](int64_t time_us) {
+    if (time_us <= listening_.end_time_us()) return;
+    stored::Listening& span = *change.add_put_listening() = listening_;
+    const auto old = index.listening().find(span.id());
+    if (old != index.listening().end()) span = old->second;
+    span.set_end_time_us(std::max(span.end_time_us(), time_us));
+    move_to(time_us);
+  };
+  for (const stored::Pause& pause : index.settings().pauses()) {
+    if (despite_pause_ || pause.end_time_us() <= listening_.end_time_us() ||
+        std::max(pause.start_time_us(), listening_.end_time_us()) >= end_us) {
+      continue;
+    }
+    extend_to(pause.start_time_us());
+    listening_.set_id(context_.store.NewId());
+    move_to(std::min(pause.end_time_us(), end_us));
+  }
+  extend_to(end_us);
+}
+
 absl::Status StreamLog::CheckOwner() const {
   if (stream_.stream_key() == 0 || context_.live.Owns(stream_.stream_key(), connection_)) {
     return absl::OkStatus();
@@ -212,6 +240,11 @@ absl::StatusOr<std::vector<RecordId>> StreamLog::Commit(std::vector<Draft> draft
         RETURN_IF_ERROR(writer.Amend(stretch.id, draft));
       } else {
         PlaceDraft(origin(), draft);
+        if (!despite_pause_ && InPause(context_.store, view->settings(), record)) {
+          ++paused_count_;
+          continue;
+        }
+        SetMetadata(metadata_, record);
         record.set_session(session_);
         record.set_device(device_);
         record.set_captured_in_future(future_);
@@ -233,16 +266,7 @@ absl::StatusOr<std::vector<RecordId>> StreamLog::Commit(std::vector<Draft> draft
       *change.mutable_stream() = stream_;
       change.mutable_stream()->set_durable_us(ToMicros(durable));
     }
-    if (const int64_t end_us = stream_.start_time_us() + ToMicros(heard_until);
-        end_us > listening_.end_time_us()) {
-      stored::Listening& span = *change.add_put_listening() = listening_;
-      const auto old = view->listening().find(span.id());
-      if (old != view->listening().end()) span = old->second;
-      span.set_end_time_us(std::max(span.end_time_us(), end_us));
-      // If the span is forgotten, the next one starts from here.
-      listening_.set_start_time_us(end_us);
-      listening_.set_end_time_us(end_us);
-    }
+    KeepListening(*view, stream_.start_time_us() + ToMicros(heard_until), change);
     return change;
   };
   ASSIGN_OR_RETURN(const Applied applied, space_->Write(make));

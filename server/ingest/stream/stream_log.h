@@ -13,6 +13,7 @@
 #include "server/ingest/commit/sessions.h"
 #include "server/ingest/common/context.h"
 #include "server/ingest/hearing/draft.h"
+#include "server/speakers/annotations.h"
 #include "server/speakers/record_reader.h"
 
 namespace earwitness {
@@ -36,6 +37,7 @@ class StreamLog {
   // This connection's audio before here needs no hearing.
   int64_t resume() const { return resume_; }
   int forgotten_count() const { return forgotten_count_; }
+  int paused_count() const { return paused_count_; }
 
   // ABORTED once a newer connection has the stream.
   absl::Status CheckOwner() const;
@@ -70,6 +72,8 @@ class StreamLog {
   absl::StatusOr<stored::Change> Resume(const SpaceView& view, const v1::ListenStart& start);
   void FindStored(const SpaceView& view);
   void StartListening(const SpaceIndex& index);
+  // Extends the listening to `end_us`, leaving out the pauses.
+  void KeepListening(const SpaceIndex& index, int64_t end_us, stored::Change& change);
   // The record that a client's late transcript belongs to; 0 if there is none.
   RecordId TakeWordless(const Draft& draft);
   absl::Status Reply(const RecordReader& reader, const Stretch& stretch, int64_t detected,
@@ -81,6 +85,8 @@ class StreamLog {
   const uint64_t connection_;
   const std::string session_;
   const std::string device_;
+  const Metadata metadata_;
+  const bool despite_pause_;
   const bool include_forgotten_;
   const bool client_transcribes_;
   const bool detect_queries_;
@@ -94,6 +100,7 @@ class StreamLog {
   int64_t durable_ = 0;
   int64_t resume_ = 0;
   int forgotten_count_ = 0;
+  int paused_count_ = 0;
   SessionNamer sessions_;
 
   // What earlier connections did.

@@ -21,7 +21,7 @@ constexpr int kMaxHits = 200;
 
 // The rows that pass the filter, or nothing when that is every row.
 std::optional<RowMask> Allowed(const Scope& scope, const v1::RecordFilter& filter, bool needed) {
-  if (!needed && filter.ByteSizeLong() == 0 && !scope.reader().visibility().only_voice) {
+  if (!needed && filter.ByteSizeLong() == 0 && !scope.reader().hides_rows()) {
     return std::nullopt;
   }
   const Cues cues(scope, filter);

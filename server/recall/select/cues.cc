@@ -63,6 +63,7 @@ Cues::Cues(const Scope& scope, const v1::RecordFilter& filter)
            filter.sessions()) {
   said_ = Interval::Of(filter.captured());
   for (const int role : filter.roles()) roles_ |= 1U << role;
+  if (!filter.metadata().empty()) metadata_.emplace(scope.index(), filter.metadata());
   if (!filter.external_ids().empty()) {
     external_ids_.emplace(filter.external_ids().begin(), filter.external_ids().end());
   }
@@ -155,6 +156,7 @@ bool Cues::InSetting(Row row) const {
          (!devices_ || devices_->contains(scope_.device(row))) &&
          (!sessions_ || sessions_->contains(scope_.session(row))) &&
          (!external_ids_ || external_ids_->contains(scope_.external_id(row))) &&
+         (!metadata_ || metadata_->Passes(row)) &&
          (roles_ == 0 || (roles_ & (1U << scope_.reader().Role(row))) != 0) &&
          InHours(scope_.capture_time(row));
 }

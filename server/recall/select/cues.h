@@ -13,6 +13,7 @@
 #include "earwitness/v1/plan.pb.h"
 #include "earwitness/v1/record.pb.h"
 #include "server/recall/scope.h"
+#include "server/speakers/annotations.h"
 
 namespace earwitness {
 
@@ -33,6 +34,7 @@ struct Interval {
 class Cues {
  public:
   Cues(const Scope& scope, const v1::Selection& selection);
+  // `filter` must outlive it too.
   Cues(const Scope& scope, const v1::RecordFilter& filter);
 
   // Leaves out what was said outside `interval`.
@@ -85,6 +87,7 @@ class Cues {
   Symbols sounds_;
   std::optional<absl::flat_hash_set<VoiceId>> speakers_;
   std::optional<absl::flat_hash_set<std::string>> external_ids_;
+  std::optional<MetadataTest> metadata_;
   std::optional<std::vector<std::string>> delivery_;
   absl::flat_hash_set<Symbol> voice_events_;
   bool any_delivery_ = false;

@@ -23,7 +23,7 @@ constexpr size_t kLongestCompound = 24;
 
 std::vector<ScoredRow> VisibleRows(const Scope& scope, std::string_view term) {
   std::vector<ScoredRow> rows = scope.index().words().Match(term);
-  if (scope.reader().visibility().only_voice) {
+  if (scope.reader().hides_rows()) {
     std::erase_if(rows, [&](const ScoredRow& one) { return !scope.reader().Visible(one.row); });
   }
   return rows;

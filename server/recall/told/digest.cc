@@ -15,7 +15,6 @@
 #include "server/recall/request.h"
 #include "server/recall/select/cues.h"
 #include "server/recall/told/period.h"
-#include "server/speakers/names.h"
 
 namespace earwitness {
 namespace {
@@ -70,9 +69,9 @@ absl::Status Digester::Gather(const SpaceView& view, const Visibility& visibilit
         absl::StrCat("limit is ", request_.limit(), "; it must be from 0 to ", kMaxDigestLimit));
   }
   RETURN_IF_ERROR(CheckText("asker", request_.asker()));
-  visibility_ = visibility;
+  visibility_ = visibility.For(*view, request_.asker());
   const RecordReader reader(view, visibility_);
-  asker_ = FindSpeaker(*view, request_.asker());
+  asker_ = visibility_.asker;
   limit_ = request_.limit() > 0 ? request_.limit() : kDefaultDigestLimit;
   const Scope scope(reader, now_, asker_);
   const absl::CivilDay today = scope.Day(scope.now());
