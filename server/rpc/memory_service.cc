@@ -2,6 +2,7 @@
 #include "absl/strings/strip.h"
 #include "earwitness/v1/memory.grpc.pb.h"
 #include "models/models.h"
+#include "server/recall/context.h"
 #include "server/recall/inquiry.h"
 #include "server/recall/planner/turn_kind.h"
 #include "server/recall/recall.h"
@@ -24,7 +25,7 @@ using grpc::ServerContext;
 class MemoryService final
     : public v1::MemoryService::WithCallbackMethod_Listen<v1::MemoryService::Service> {
  public:
-  explicit MemoryService(Core& core) : core_(core) {}
+  explicit MemoryService(Core& core) : core_(core), contexts_(core.models) {}
 
   using WithCallbackMethod_Listen::Listen;
   grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenResponse>* Listen(
@@ -182,6 +183,13 @@ class MemoryService final
     return Read(context, request, response, earwitness::CountRecords);
   }
 
+  grpc::Status GetContext(ServerContext* context, const v1::GetContextRequest* request,
+                          v1::GetContextResponse* response) override {
+    return Read(context, request, response, [&](const RecordReader& reader, const auto& asked) {
+      return contexts_.Make(reader, asked);
+    });
+  }
+
   grpc::Status ListDevices(ServerContext* context, const v1::ListDevicesRequest* request,
                            v1::ListDevicesResponse* response) override {
     // Before the view is taken, since a stream may wait for one while it holds its own lock.
@@ -241,6 +249,7 @@ class MemoryService final
   }
 
   Core& core_;
+  const ContextMaker contexts_;
 };
 
 }  // namespace

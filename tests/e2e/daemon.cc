@@ -134,7 +134,8 @@ std::pair<std::filesystem::path, std::filesystem::path> MakeCertificate(
   const Output made =
       Process({OPENSSL_PROGRAM, "req", "-x509", "-newkey", "ec", "-pkeyopt",
                "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=" + stem.filename().string(),
-               "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate})
+               "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost", "-keyout", key, "-out",
+               certificate})
           .Wait();
   EXPECT_EQ(made.exit_code, 0) << made.err;
   return {certificate, key};

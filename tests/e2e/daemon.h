@@ -81,7 +81,7 @@ std::filesystem::path Clip(std::string_view name);
 // Polls until `condition` holds. It gives up, returning false, only after two minutes.
 bool Eventually(absl::FunctionRef<bool()> condition);
 
-// A self-signed certificate for 127.0.0.1, which is its own authority, and its key.
+// A self-signed certificate for loopback, which is its own authority, and its key.
 std::pair<std::filesystem::path, std::filesystem::path> MakeCertificate(
     const std::filesystem::path& stem);
 

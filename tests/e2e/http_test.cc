@@ -221,7 +221,8 @@ TEST_F(HttpTest, KeepsToTheSameTlsRules) {
   const auto [certificate, key] = MakeCertificate(daemon_.scratch() / "daemon");
   Restart({"--tls-cert", certificate, "--tls-key", key});
   EXPECT_FALSE(Connect().Get("/healthz"));
-  httplib::ws::WebSocketClient socket("wss://" + address_ + kMemory + "Listen");
+  httplib::ws::WebSocketClient socket("wss://localhost" + address_.substr(address_.find(':')) +
+                                      kMemory + "Listen");
   socket.set_ca_cert_path(certificate);
   EXPECT_THAT(Json(Hear(socket)).dump(), AllOf(HasSubstr("stored"), HasSubstr(R"({"end":{}})")));
 

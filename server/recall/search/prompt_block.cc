@@ -79,6 +79,10 @@ std::string Line(const Scope& scope, Row row) {
 
 }  // namespace
 
+std::string PromptLine(const Scope& scope, Row row) { return Line(scope, row); }
+
+std::string PromptString(std::string_view text) { return Quoted(text); }
+
 int EstimateTokens(std::string_view text) {
   // In twelfths of a token: four letters make one, and so does each digit, mark or other byte.
   size_t twelfths = 0;

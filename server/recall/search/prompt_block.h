@@ -17,6 +17,10 @@ namespace earwitness {
 std::string PromptBlock(const Scope& scope, Exchanges& exchanges, absl::Span<const ScoredRow> rows,
                         int token_budget);
 
+// One row's line of such a block, and any text quoted as it is there.
+std::string PromptLine(const Scope& scope, Row row);
+std::string PromptString(std::string_view text);
+
 // Errs on the high side for the common byte-pair tokenisers.
 int EstimateTokens(std::string_view text);
 

@@ -1,0 +1,35 @@
+#ifndef EARWITNESS_SERVER_RECALL_CONTEXT_H_
+#define EARWITNESS_SERVER_RECALL_CONTEXT_H_
+
+#include <vector>
+
+#include "absl/base/call_once.h"
+#include "absl/status/statusor.h"
+#include "earwitness/stored/stored.pb.h"
+#include "earwitness/v1/memory.pb.h"
+#include "server/speakers/record_reader.h"
+
+namespace earwitness {
+
+class Models;
+
+// Serves `GetContext`. It chooses records, and writes no text of its own. Thread-safe.
+class ContextMaker {
+ public:
+  // `models` must outlive it.
+  explicit ContextMaker(const Models& models) : models_(models) {}
+
+  // The reader's asker is whom the conversation is with.
+  absl::StatusOr<v1::GetContextResponse> Make(const RecordReader& reader,
+                                              const v1::GetContextRequest& request) const;
+
+ private:
+  const Models& models_;
+  // Examples of what lasts about a person, embedded by the first call.
+  mutable absl::once_flag embedded_;
+  mutable absl::StatusOr<std::vector<stored::Embedding>> traits_;
+};
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_SERVER_RECALL_CONTEXT_H_

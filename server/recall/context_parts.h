@@ -1,0 +1,30 @@
+// Finds the records of each part of a context.
+#ifndef EARWITNESS_SERVER_RECALL_CONTEXT_PARTS_H_
+#define EARWITNESS_SERVER_RECALL_CONTEXT_PARTS_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "server/recall/scope.h"
+
+namespace earwitness {
+
+class TextEncoder;
+
+// Rows that are shown together or not at all, such as a plan and the turn that moved it.
+using ContextItem = std::vector<Row>;
+
+// The examples that `ProfileItems` compares turns with.
+absl::StatusOr<std::vector<stored::Embedding>> EmbedTraits(const TextEncoder& encoder);
+
+// Each gives first what should be kept if not all fits. `vectors` may be null.
+std::vector<ContextItem> ProfileItems(const Scope& scope, const VectorIndex* vectors,
+                                      absl::Span<const stored::Embedding> traits);
+std::vector<ContextItem> ListItems(const Scope& scope, const VectorIndex* vectors);
+std::vector<ContextItem> UpcomingItems(const Scope& scope, const VectorIndex* vectors);
+std::vector<ContextItem> ConversationItems(const Scope& scope);
+
+}  // namespace earwitness
+
+#endif  // EARWITNESS_SERVER_RECALL_CONTEXT_PARTS_H_
