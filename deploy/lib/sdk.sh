@@ -48,5 +48,6 @@ run_test_sdk() {
 run_api_reference() {
   install_sdk
   with_sdk python client/python/tools/api_reference.py >build/api.md
-  mv build/api.md docs/api.md
+  with_sdk python client/python/tools/openapi.py >build/openapi.json
+  mv build/api.md build/openapi.json docs/
 }

@@ -57,6 +57,8 @@ def field_row(field: Descriptor) -> str:
     scalar = descriptor_pb2.FieldDescriptorProto.Type.Name(field.type).removeprefix("TYPE_").lower()
     defined = field.message_type or field.enum_type
     kind = "list of " * field.is_repeated + (link(defined) if defined else f"`{scalar}`")
+    if field.message_type and field.message_type.GetOptions().map_entry:
+        kind = "map of `string` to `string`"
     if choice := field.containing_oneof:
         kind += ", optional" if choice.name.startswith("_") else f", one of `{choice.name}`"
     return row(f"`{field.name}`", kind, comments()[field.full_name])

@@ -18,9 +18,12 @@ def run(*command, stdin=None):
     return done.stdout.decode()
 
 
-def test_the_api_reference_is_current():
-    generated = run(sys.executable, "client/python/tools/api_reference.py")
-    assert generated == (ROOT / "docs/api.md").read_text(), "run deploy/run api-reference"
+@pytest.mark.parametrize(
+    ("tool", "page"), [("api_reference", "api.md"), ("openapi", "openapi.json")]
+)
+def test_the_api_reference_is_current(tool, page):
+    generated = run(sys.executable, f"client/python/tools/{tool}.py")
+    assert generated == (ROOT / "docs" / page).read_text(), "run deploy/run api-reference"
 
 
 @pytest.mark.parametrize("name", ["recording", "microphone"])
