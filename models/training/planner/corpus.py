@@ -17,7 +17,7 @@ MIN_QUESTIONS = 16
 # These have few frames, each of many wordings.
 REPEATS = {"told": 2, "follow": 4, "both": 3, "fact": 3, "other": 4}
 # The share of the histories' texts that one round takes. It takes all of the rarer purposes.
-NATURAL_SHARE = {"told": 0.35, "fact": 0.22, "both": 0.45}
+NATURAL_SHARE = {"told": 0.3, "fact": 0.2, "both": 0.4}
 # The daemon puts these in place of the space's names.
 STAND_INS = ["anna", "peter", "susan", "david"]
 FIELDS = {"tone": "delivery", "sound": "sound"}
@@ -34,11 +34,16 @@ THING = re.compile(
     r"(?:Where|When|What|How much)(?:'s| is| are| was) (?:the|my|our|\w+'s) (?!next|last|first)"
     r"([a-z]+(?: [a-z]+)?)(?<!ed)(?<!ing)(?<!worth)(?<! now)(?<! before)(?<! due)(?<! for)\?"
 )
+TASK = re.compile(r"Did (?:I|we) ([a-z]+ (?:[a-z]+ )?(?:the|my|a|our) [a-z]+(?: [a-z]+)?)\?")
+DEED = re.compile(r"Who ((?:[a-z]+ed|got|took|made|paid|bought|left|brought) the [a-z ]{3,24})\?")
+# Such a word would make a phrase more than a topic.
+NO_TOPIC = re.compile(r"\b(today|yet|yesterday|last|first|before|this|again|say|tell|mention)\b")
 SENTENCE = re.compile(r"(?:^|(?<=[.!] ))((?:I|We|The|My|Our)[A-Za-z0-9' ]+)[.!]")
 
 
 def is_held_out(frame: Frame) -> bool:
-    return zlib.crc32(frame.text.encode()) % HELD_OUT_ONE_IN == 0
+    """A frame that makes no plan stands for a whole class of texts, so none can be spared."""
+    return bool(frame.reduction) and zlib.crc32(frame.text.encode()) % HELD_OUT_ONE_IN == 0
 
 
 def words_of(text: str, history: History, rng: random.Random) -> list[Word]:
@@ -93,8 +98,16 @@ class Corpus:
         questions = [q.text for history in self.histories for q in history.questions]
         turns = [t.text for history in self.histories for t in history.turns if t.speaker != "A"]
         sentences = {sentence for turn in turns for sentence in SENTENCE.findall(turn)}
+
+        def asked(pattern: re.Pattern[str]) -> list[str]:
+            found = {match[1] for q in questions if (match := pattern.fullmatch(q))}
+            return sorted(text for text in found if not NO_TOPIC.search(text))
+
         self.fillers = markup.read_fillers() | {
-            "phrase": sorted({match[1] for q in questions if (match := THING.fullmatch(q))}),
+            "speaker": sorted({t.speaker for h in self.histories for t in h.turns} - {"A"}),
+            "phrase": asked(THING),
+            "task": asked(TASK),
+            "deed": asked(DEED),
             "quote": sorted(sentence for sentence in sentences if 2 < sentence.count(" ") < 8),
         }
 
@@ -105,7 +118,7 @@ class Corpus:
         for frame in self.frames:
             if is_held_out(frame) != held_out:
                 continue
-            count = min(2 + frame.text.count("$") + frame.text.count("|") // 3, 6)
+            count = min(2 + frame.text.count("$") + frame.text.count("|") // 4, 4)
             count = max(count, MIN_QUESTIONS // sizes[frame.field, frame.reduction])
             for _ in range(count * REPEATS.get(frame.field, 1)):
                 example = markup.draw(frame, self.fillers, self.strays, rng)

@@ -185,7 +185,7 @@ def main() -> None:
     if args.resume:
         network.load(dict(np.load(planner.WEIGHTS)))
     data = [encoder.encode(example, classes) for example in examples]
-    fit(network, data, pace=0.5 if args.resume else 1)
+    fit(network, data, pace=0.7 if args.resume else 1)
     np.savez_compressed(args.output, forms=classes["form"], **network.export())  # type: ignore[arg-type]
 
     frames = [example for _ in range(2) for example in source.draw(rng, held_out=True)]

@@ -9,6 +9,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
 #include "proto/support/status_macros.h"
 #include "server/english/words.h"
 #include "server/recall/planner/reading.h"
@@ -57,6 +58,26 @@ constexpr auto kReductions = std::to_array<Reduction>({
 });
 
 bool IsEmpty(const v1::Selection& selection) { return selection.ByteSizeLong() == 0; }
+
+// The words that the network chose for the reader. It does best with a whole clause, so plain words
+// between two of them stay too.
+std::vector<TaggedWord> ReadWords(absl::Span<const TaggedWord> all) {
+  std::vector<TaggedWord> words;
+  std::vector<TaggedWord> gap;
+  bool joined = false;
+  for (const TaggedWord& word : all) {
+    if (word.read && word.part <= Part::kSideB && !IsStop(word)) {
+      if (joined) words.insert(words.end(), gap.begin(), gap.end());
+      words.push_back(word);
+      gap.clear();
+      joined = true;
+    } else {
+      gap.push_back(word);
+      joined &= !IsStop(word) && word.part == Part::kMain && word.slot <= Slot::kOwner;
+    }
+  }
+  return words;
+}
 
 // Puts what the network read together into a plan.
 class Assembler {
@@ -121,12 +142,9 @@ class Assembler {
   // A question that one turn about `topic` could answer: the words that the network chose, which
   // leave out the cues, the order and the chat.
   std::string Question(std::string_view topic) const {
-    std::vector<TaggedWord> words = reading_.words;
-    std::erase_if(words, [](const TaggedWord& word) {
-      return !word.read || word.part == Part::kBefore || word.part == Part::kAfter;
-    });
+    std::vector<TaggedWord> words = ReadWords(reading_.words);
     const auto asking = std::ranges::find_if(words, [](const TaggedWord& word) {
-      return IsOneOf(word.text, "what which where when who whose whom why how");
+      return IsOneOf(word.text, "what which where whereabouts when who whose whom why how");
     });
     const bool asks = asking != words.end();
     if (!asks && !topic.empty() && (words.empty() || Opening() != "What is")) {

@@ -173,7 +173,15 @@ class SelectionBuilder {
       AddOnce(mention.name, *selection_.mutable_sounds());
     }
     // Where the sound is what is asked for, a word for it that names none rules nothing out.
-    if (selection_.sounds().empty() && reading_.field != "sound") selection_.add_sounds(phrase);
+    if (!selection_.sounds().empty() || reading_.field == "sound") return;
+    if (reading_.field != "value") {
+      selection_.add_sounds(phrase);
+      return;
+    }
+    // No record has such a label, but the words may still find the value.
+    for (TaggedWord& word : words_) {
+      if (word.slot == Slot::kSound) word.slot = Slot::kTopic;
+    }
   }
 
   // A visitor's voice has no name. With nothing else to go by, the trade itself is the topic.

@@ -188,8 +188,7 @@ TEST_F(PlannerTest, NameThatIsAlsoAWordIsToldByItsPlace) {
 }
 
 TEST_F(PlannerTest, MisspeltNameIsMendedOnlyInATranscript) {
-  EXPECT_THAT(Plan("What did Clio say today?").select().speakers(),
-              ::testing::Not(ElementsAre("Cleo")));
+  EXPECT_THAT(Plan("What did Clio say today?").select().speakers(), ElementsAre("Clio"));
   context_.transcribed = true;
   EXPECT_THAT(Plan("What did Clio say today?").select().speakers(), ElementsAre("Cleo"));
 }
@@ -203,7 +202,8 @@ TEST_F(PlannerTest, LyingAndIllnessAreNotKnowable) {
 
 TEST_F(PlannerTest, WhatIsNoQuestionToTheMemoryIsNotUnderstood) {
   for (const std::string_view question : std::initializer_list<std::string_view>{
-           "", " ?! ", "\xff\xfe", "Turn on the porch light.", "What's the capital of Chile?"}) {
+           "", " ?! ", "\xff\xfe", "Turn on the porch light.", "Thank you very much.",
+           "What's the capital of Chile?"}) {
     EXPECT_EQ(Understand(question).outcome, Understanding::kNotUnderstood) << question;
   }
 }
@@ -245,14 +245,15 @@ TEST(TurnKindTest, TellsQuestionsToTheMemoryFromFactsAndOtherTalk) {
       EXPECT_EQ(JudgeTurn(Tagger(), text).value().kind(), kind) << text;
     }
   };
-  expect(v1::TURN_KIND_QUERY, {"Where is the ladder?", "And before that?",
-                               "did the dog bark last night", "who has the drill"});
+  expect(v1::TURN_KIND_QUERY,
+         {"Where is the ladder?", "Remind me what Ann said", "And before that?",
+          "did the dog bark last night", "who has the drill"});
   expect(v1::TURN_KIND_FACT,
          {"The ladder is in the shed", "Put me down for the third of March, would you?",
           "Can you remember that the gate code is 8812?", "Add lentils to the list.",
           "I moved the canoe to the barn. Where are the paddles?"});
-  expect(v1::TURN_KIND_OTHER, {"Set a timer for six minutes", "yes", "What's the capital of Chile?",
-                               "Are you hungry, love?"});
+  expect(v1::TURN_KIND_OTHER, {"Turn off the porch light.", "Set a timer for six minutes", "yes",
+                               "What's the capital of Chile?", "Are you hungry, love?"});
   expect(v1::TURN_KIND_UNSPECIFIED, {"", " ?! "});
 }
 
