@@ -195,13 +195,27 @@ void PrintPreview(const v1::ForgetResponse& preview, absl::TimeZone zone) {
   }
 }
 
+// A topic is a judgement, so its preview holds every page. Any other holds the first.
+absl::StatusOr<v1::ForgetResponse> FetchPreview(Context& context, v1::ForgetRequest request) {
+  ASSIGN_OR_RETURN(v1::ForgetResponse preview, context.client().Forget(request));
+  if (request.target().topic().empty() || context.arguments().Has("--yes")) return preview;
+  request.set_page_size(1000);
+  while (!preview.next_page_token().empty()) {
+    request.set_page_token(preview.next_page_token());
+    ASSIGN_OR_RETURN(const v1::ForgetResponse page, context.client().Forget(request));
+    preview.mutable_records()->MergeFrom(page.records());
+    preview.set_next_page_token(page.next_page_token());
+  }
+  return preview;
+}
+
 absl::Status RunForget(Context& context) {
   const Arguments& arguments = context.arguments();
   auto request = RequestAs<v1::ForgetRequest>(context);
   ASSIGN_OR_RETURN(*request.mutable_target(), ReadTarget(context));
   request.set_confirmation(arguments.Get("--confirm"));
   if (request.confirmation().empty()) {
-    ASSIGN_OR_RETURN(const v1::ForgetResponse preview, context.client().Forget(request));
+    ASSIGN_OR_RETURN(const v1::ForgetResponse preview, FetchPreview(context, request));
     std::string what = Count(preview.record_count(), "record");
     if (request.target().everything()) {
       what = absl::StrCat("ALL of the space \"", context.space(), "\": ", what,

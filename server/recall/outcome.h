@@ -38,6 +38,8 @@ struct Refusal {
   v1::Abstention::Reason reason = v1::Abstention::REASON_NO_EVIDENCE;
   // The name or word that it is about, if any.
   std::string subject;
+  // It is not knowable because the model pack cannot hear the sound `subject`, or any sound.
+  bool untaught_sound = false;
 };
 
 // What a plan came to.

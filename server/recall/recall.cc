@@ -13,6 +13,7 @@
 #include "server/recall/search/prompt_block.h"
 #include "server/recall/search/search.h"
 #include "server/recall/select/cues.h"
+#include "server/recall/select/echoes.h"
 #include "server/recall/select/topic.h"
 
 namespace earwitness {
@@ -29,7 +30,9 @@ absl::StatusOr<v1::SearchResponse> Recall::Search(const v1::SearchRequest& reque
                     question != kNoRow && request.asker().empty() ? reader.Person(question)
                                                                   : reader.visibility().asker,
                     question);
-  ASSIGN_OR_RETURN(const std::vector<ScoredRow> hits, FindHits(scope, models_, request, heard));
+  std::vector<ScoredRow> related;
+  ASSIGN_OR_RETURN(const std::vector<ScoredRow> hits,
+                   FindHits(scope, models_, request, heard, related));
   v1::SearchResponse response;
   for (const auto [row, score] : hits) {
     v1::Hit& hit = *response.add_hits();
@@ -38,7 +41,8 @@ absl::StatusOr<v1::SearchResponse> Recall::Search(const v1::SearchRequest& reque
   }
   if (request.prompt_token_budget() > 0) {
     Exchanges exchanges(scope, TextVectors(view, models_));
-    response.set_prompt_block(PromptBlock(scope, exchanges, hits, request.prompt_token_budget()));
+    response.set_prompt_block(
+        PromptBlock(scope, exchanges, related, request.prompt_token_budget()));
   }
   return response;
 }
@@ -51,7 +55,10 @@ absl::StatusOr<std::vector<Row>> Recall::About(const RecordReader& reader,
   Exchanges exchanges(scope, TextVectors(reader.view(), models_));
   ASSIGN_OR_RETURN(const std::vector<Row> about,
                    TopicMatcher(scope, models_, exchanges).All(topic));
-  const absl::flat_hash_set<Row> wanted(about.begin(), about.end());
+  absl::flat_hash_set<Row> wanted(about.begin(), about.end());
+  for (const Row row : about) {
+    for (const Row echo : Echoes(scope, exchanges, row)) wanted.insert(echo);
+  }
   std::vector<Row> rows;
   std::ranges::copy_if(scope.rows(), std::back_inserter(rows),
                        [&](Row row) { return wanted.contains(row); });

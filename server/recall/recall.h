@@ -41,8 +41,8 @@ class Recall {
                                             const Visibility& visibility,
                                             const HeardQuery* heard = nullptr) const;
 
-  // Every visible row about `topic`, of any role, oldest first. Borderline rows are included, since
-  // a forget is previewed and should leave nothing behind.
+  // Every visible row about `topic`, of any role, with the turns that answer, amend or repeat one.
+  // Oldest first.
   absl::StatusOr<std::vector<Row>> About(const RecordReader& reader, std::string_view topic) const;
 
  private:

@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "proto/support/check_time.h"
+#include "proto/support/paging.h"
 #include "proto/support/status_macros.h"
 #include "server/recall/recall.h"
 #include "server/records/checks.h"
@@ -15,7 +18,8 @@
 namespace earwitness {
 namespace {
 
-constexpr int kPreviewRecords = 100;
+// Keeps a page of long records within what a client accepts.
+constexpr size_t kMostPreviewBytes = 3 << 20;
 
 // A target, checked and looked up in one space.
 struct Selection {
@@ -176,16 +180,34 @@ absl::StatusOr<v1::ForgetTarget> Confine(const SpaceIndex& index, v1::ForgetTarg
   return target;
 }
 
+// A page token is the preview's confirmation, and how many of its rows the pages before have passed.
+absl::StatusOr<size_t> PageStart(std::string_view token, std::string_view confirmation) {
+  size_t start = 0;
+  if (token.empty()) return start;
+  const std::pair<std::string_view, std::string_view> parts = absl::StrSplit(token, '.');
+  if (ParseId(parts.first) == 0 || !absl::SimpleAtoi(parts.second, &start)) return BadPageToken();
+  if (parts.first == confirmation) return start;
+  return absl::AbortedError(
+      "the records that match have changed since the page before; preview again from the start");
+}
+
 absl::StatusOr<v1::ForgetResponse> Preview(const RecordReader& reader, const Recall& recall,
-                                           const v1::ForgetTarget& target) {
+                                           const v1::ForgetTarget& target,
+                                           const v1::ForgetRequest& request) {
+  ASSIGN_OR_RETURN(const int page_size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const Selection selection, Select(reader, recall, target));
   v1::ForgetResponse response;
   response.set_record_count(selection.rows.size());
-  for (const Row row : selection.rows) {
-    if (response.records_size() == kPreviewRecords) break;
-    if (reader.Visible(row)) *response.add_records() = reader.Render(row);
-  }
   response.set_confirmation(Confirmation(reader.view(), target, selection.rows));
+  ASSIGN_OR_RETURN(size_t at, PageStart(request.page_token(), response.confirmation()));
+  for (size_t bytes = 0; at < selection.rows.size(); ++at) {
+    if (!reader.Visible(selection.rows[at])) continue;
+    if (response.records_size() == page_size || bytes > kMostPreviewBytes) {
+      response.set_next_page_token(absl::StrCat(response.confirmation(), ".", at));
+      break;
+    }
+    bytes += (*response.add_records() = reader.Render(selection.rows[at])).ByteSizeLong();
+  }
   return response;
 }
 
@@ -198,7 +220,7 @@ absl::StatusOr<v1::ForgetResponse> Forget(Store& store, const Recall& recall,
   if (request.confirmation().empty()) {
     ASSIGN_OR_RETURN(const SpaceView view, space->Read());
     ASSIGN_OR_RETURN(const v1::ForgetTarget target, Confine(*view, request.target(), visibility));
-    return Preview(RecordReader(view, visibility.For(*view, request.asker())), recall, target);
+    return Preview(RecordReader(view, visibility.For(*view, request.asker())), recall, target, request);
   }
   v1::ForgetResponse response;
   const auto forget = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {

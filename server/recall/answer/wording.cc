@@ -149,7 +149,10 @@ class Wording {
       case Abstention::REASON_FALSE_PREMISE:
         return "That doesn't match what I heard.";
       case Abstention::REASON_NOT_KNOWABLE:
-        return "I can't tell that from what I hear.";
+        if (!refusal.untaught_sound) return "I can't tell that from what I hear.";
+        if (refusal.subject.empty()) return "I can't say: I only know the sounds I've been taught.";
+        return absl::StrCat("I can't say: I haven't been taught to hear ",
+                            SpeakableSound(refusal.subject), ".");
       case Abstention::REASON_NOT_KEPT:
         return "I can't say, because I'm set not to keep that.";
       case Abstention::REASON_NOT_UNDERSTOOD:

@@ -15,6 +15,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
+#include "server/recall/select/topic.h"
 
 namespace earwitness {
 namespace {
@@ -77,6 +78,12 @@ std::string Line(const Scope& scope, Row row) {
   return line + "}\n";
 }
 
+// A record with no words is worth its line only for a sound or a delivery.
+bool TellsAnything(const Scope& scope, Row row) {
+  return !scope.text(row).empty() || !scope.sounds(row).empty() ||
+         !scope.reader().Render(row).delivery().empty();
+}
+
 }  // namespace
 
 std::string PromptLine(const Scope& scope, Row row) { return Line(scope, row); }
@@ -106,10 +113,14 @@ std::string PromptBlock(const Scope& scope, Exchanges& exchanges, absl::Span<con
   };
   std::vector<Row> kept;
   for (const ScoredRow& scored : rows) {
-    if (add(scored.row)) kept.push_back(scored.row);
+    if (scored.score >= kBorderline && TellsAnything(scope, scored.row) && add(scored.row)) {
+      kept.push_back(scored.row);
+    }
   }
   for (const Row row : kept) {
-    for (const Row near : exchanges.Around(row)) add(near);
+    for (const Row near : exchanges.Around(row)) {
+      if (!scope.text(near).empty()) add(near);
+    }
   }
   if (lines.empty()) return "";
   std::string block(kOpening);

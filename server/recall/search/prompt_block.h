@@ -13,7 +13,8 @@ namespace earwitness {
 // Renders `rows`, which are best first, for a language model: one JSON object on each line, in time
 // order, between `<memory>` tags. What fits in `token_budget` is kept: the best rows, and then the
 // turns around them. No stored text can put a quote, a line break or an angle bracket in the block.
-// Empty if not even one row fits.
+// Rows that score next to nothing are left out, and so are those with neither words nor a label.
+// Empty if no row is left, or none fits.
 std::string PromptBlock(const Scope& scope, Exchanges& exchanges, absl::Span<const ScoredRow> rows,
                         int token_budget);
 

@@ -53,7 +53,8 @@ absl::StatusOr<std::vector<ScoredRow>> SearchByExample(const Scope& scope, v1::E
 
 absl::StatusOr<std::vector<ScoredRow>> FindHits(const Scope& scope, const Models& models,
                                                 const v1::SearchRequest& request,
-                                                const HeardQuery* heard) {
+                                                const HeardQuery* heard,
+                                                std::vector<ScoredRow>& related) {
   const Visibility& visibility = scope.reader().visibility();
   const v1::EvidenceKind kind = request.example().kind();
   RETURN_IF_ERROR(CheckFilter(request.filter(), visibility));
@@ -68,7 +69,9 @@ absl::StatusOr<std::vector<ScoredRow>> FindHits(const Scope& scope, const Models
   const size_t count = request.limit() == 0 ? kDefaultHits : request.limit();
   const bool by_example = request.has_example() && heard != nullptr;
   if (by_example && kind > v1::EVIDENCE_KIND_WORDS) {
-    return SearchByExample(scope, kind, *heard, *Allowed(scope, request.filter(), true), count);
+    ASSIGN_OR_RETURN(related, SearchByExample(scope, kind, *heard,
+                                              *Allowed(scope, request.filter(), true), count));
+    return related;
   }
   const std::string_view text = by_example ? heard->text : request.text();
   RETURN_IF_ERROR(CheckText("the query", text));
@@ -79,7 +82,7 @@ absl::StatusOr<std::vector<ScoredRow>> FindHits(const Scope& scope, const Models
   }
   const std::optional<RowMask> allowed = Allowed(scope, request.filter(), false);
   return SearchText(scope, models, text, allowed ? &*allowed : nullptr,
-                    {.count = count, .rerank = request.rerank()});
+                    {.count = count, .rerank = request.rerank(), .related = &related});
 }
 
 }  // namespace earwitness

@@ -12,9 +12,11 @@ namespace earwitness {
 
 // Checks the request, and ranks the rows that pass its filter, best first. `heard` is needed for an
 // example.
+// `related` gets those that have something to do with the query.
 absl::StatusOr<std::vector<ScoredRow>> FindHits(const Scope& scope, const Models& models,
                                                 const v1::SearchRequest& request,
-                                                const HeardQuery* heard);
+                                                const HeardQuery* heard,
+                                                std::vector<ScoredRow>& related);
 
 }  // namespace earwitness
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstddef>
+#include <iterator>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,8 +16,7 @@
 #include "models/models.h"
 #include "proto/support/status_macros.h"
 #include "server/english/words.h"
-#include "server/recall/select/query_words.h"
-#include "storage/index/embedding.h"
+#include "server/recall/search/query.h"
 
 namespace earwitness {
 namespace {
@@ -52,30 +51,18 @@ constexpr float kVerbatimBonus = 12;
 constexpr auto kFirstPerson =
     std::to_array<std::string_view>({"I ", "I'", " my ", "My ", " we ", "We ", " our "});
 
-void KeepBest(std::vector<ScoredRow>& rows, size_t count) {
-  const auto better = [](ScoredRow a, ScoredRow b) {
-    return std::pair(a.score, a.row) > std::pair(b.score, b.row);
-  };
-  if (count < rows.size()) {
-    std::ranges::nth_element(rows, rows.begin() + static_cast<ptrdiff_t>(count), better);
-    rows.resize(count);
-  }
-  std::ranges::sort(rows, better);
-}
-
 class TextSearch {
  public:
-  TextSearch(const Scope& scope, const Models& models, std::string_view query,
+  TextSearch(const Scope& scope, const Models& models, std::string_view text, const Query& query,
              const RowMask* allowed)
       : scope_(scope),
         models_(models),
+        text_(text),
         query_(query),
         allowed_(allowed),
-        vectors_(scope.index().Vectors(stored::KIND_WORDS, models.text_encoder().model_id())),
-        people_(scope.PeopleNamedIn(query)),
-        dates_(FindDates(query, scope.Day(scope.now()), Lean::kPast)),
-        lexical_(scope.index().row_limit()) {
-    if (scope.asker() != 0 && std::ranges::any_of(SplitWords(query), [](const Word& word) {
+        people_(query.people()),
+        dates_(FindDates(text, scope.Day(scope.now()), Lean::kPast)) {
+    if (scope.asker() != 0 && std::ranges::any_of(SplitWords(text), [](const Word& word) {
           return IsOneOf(word.text, "i my i'm i've mine");
         })) {
       people_.push_back(scope.asker());
@@ -83,15 +70,10 @@ class TextSearch {
   }
 
   absl::StatusOr<std::vector<ScoredRow>> Run(const TextSearchOptions& options) {
-    ASSIGN_OR_RETURN(const std::vector<float> embedded,
-                     models_.text_encoder().Embed(WithoutNames()));
-    embedding_ = Quantize(models_.text_encoder().model_id(), embedded);
-    ScoreWords();
-    std::vector<Row> pool(scope_.rows().begin(),
-                          options.exact ? scope_.rows().end() : scope_.rows().begin());
-    if (!options.exact) {
-      ASSIGN_OR_RETURN(pool, Pool(std::max(kSeeds, options.count)));
-    }
+    ScoreSessions();
+    ASSIGN_OR_RETURN(const std::vector<Row> pool,
+                     options.exact ? Pool(Query::kEveryRow, Query::kEveryRow)
+                                   : Pool(kCodeCandidates, std::max(kSeeds, options.count)));
     std::vector<ScoredRow> hits;
     for (const Row row : pool) {
       if (Allows(row) && !scope_.text(row).empty()) hits.push_back({row, Score(row)});
@@ -113,15 +95,6 @@ class TextSearch {
  private:
   bool Allows(Row row) const { return allowed_ != nullptr ? (*allowed_)[row] : scope_.Usable(row); }
 
-  // A speaker's name would pull the embedding towards the turns that greet them.
-  std::string WithoutNames() const {
-    std::string rest;
-    for (const Word& word : SplitWords(query_)) {
-      if (scope_.PeopleNamedIn(word.text).empty()) absl::StrAppend(&rest, word.text, " ");
-    }
-    return people_.empty() || rest.empty() ? std::string(query_) : rest;
-  }
-
   bool Asks(Row row) const { return row != kNoRow && scope_.text(row).ends_with('?'); }
 
   bool InFirstPerson(Row row) const {
@@ -131,53 +104,29 @@ class TextSearch {
     });
   }
 
-  void ScoreWords() {
-    const auto total = static_cast<float>(scope_.rows().size());
+  void ScoreSessions() {
     absl::flat_hash_map<Symbol, float> mentions;
-    for (const QueryWord& word : LookUpWords(scope_, query_)) {
-      const auto holders = static_cast<float>(word.rows.size());
-      float rarity = std::log1p((total - holders + 0.5F) / (holders + 0.5F));
-      // A name in the query is mostly of who spoke, and in a turn of who was spoken to.
-      if (!scope_.PeopleNamedIn(word.text).empty()) rarity *= 0.3F;
+    for (const QueryWord& word : query_.words()) {
+      if (word.rows.size() > kCommonWord) continue;
+      const float rarity = query_.Rarity(word);
       mentions.clear();
-      for (const auto [row, score] : word.rows) {
-        if (lexical_[row] == 0) worded_.push_back(row);
-        lexical_[row] += rarity * score;
-        if (word.rows.size() <= kCommonWord) mentions[scope_.session(row)] += score;
-      }
+      for (const auto [row, score] : word.rows) mentions[scope_.session(row)] += score;
       for (const auto& [session, count] : mentions)
         sessions_[session] += rarity * count / (count + 1);
     }
-    float best = 0;
-    for (const Row row : worded_) {
-      if (lexical_[row] > best && scope_.Usable(row)) best = lexical_[row];
-    }
-    for (const Row row : worded_) lexical_[row] /= best > 0 ? best : 1;
     for (const auto& [session, score] : sessions_) best_session_ = std::max(best_session_, score);
   }
 
   // The best rows by their own scores, and their neighbours.
-  absl::StatusOr<std::vector<Row>> Pool(size_t seed_count) {
+  absl::StatusOr<std::vector<Row>> Pool(size_t candidate_count, size_t seed_count) const {
+    ASSIGN_OR_RETURN(const std::vector<Query::Candidate> candidates,
+                     query_.Candidates(candidate_count, allowed_));
     std::vector<ScoredRow> seeds;
-    seeds.reserve(worded_.size());
-    for (const Row row : worded_) {
-      if (allowed_ == nullptr || (*allowed_)[row]) seeds.push_back({row, lexical_[row]});
-    }
-    KeepBest(seeds, kCodeCandidates);
-    std::vector<Row> rows;
-    if (vectors_ != nullptr) {
-      ASSIGN_OR_RETURN(rows, vectors_->Candidates(embedding_, kCodeCandidates, allowed_));
-    }
-    for (const ScoredRow& seed : seeds) rows.push_back(seed.row);
-    Deduplicate(rows);
-    seeds.clear();
-    const std::vector<float> cosines =
-        vectors_ != nullptr ? vectors_->Cosines(embedding_, rows) : std::vector<float>(rows.size());
-    for (size_t i = 0; i < rows.size(); ++i) {
-      if (Allows(rows[i])) seeds.push_back({rows[i], Fuse(rows[i], cosines[i]) + Bonus(rows[i])});
+    for (const Query::Candidate& one : candidates) {
+      if (Allows(one.row)) seeds.push_back({one.row, Fuse(one) + Bonus(one.row)});
     }
     KeepBest(seeds, seed_count);
-    rows.clear();
+    std::vector<Row> rows;
     for (const ScoredRow& seed : seeds) {
       rows.push_back(seed.row);
       for (const auto way : {Direction::kEarlier, Direction::kLater}) {
@@ -188,11 +137,6 @@ class TextSearch {
     }
     Deduplicate(rows);
     return rows;
-  }
-
-  static void Deduplicate(std::vector<Row>& rows) {
-    std::ranges::sort(rows);
-    rows.erase(std::ranges::unique(rows).begin(), rows.end());
   }
 
   // The two nearest usable turns that way, or kNoRow.
@@ -209,21 +153,20 @@ class TextSearch {
     return near;
   }
 
-  float Fuse(Row row, float cosine) const {
-    return lexical_[row] + kCosineWeight * std::max(cosine, 0.0F);
+  float Fuse(const Query::Candidate& candidate) const {
+    return query_.Lexical(candidate.row) + kCosineWeight * std::max(candidate.cosine, 0.0F);
   }
 
   float Own(Row row) const {
     if (row == kNoRow) return 0;
     const auto [known, added] = own_.try_emplace(row);
-    if (added)
-      known->second = Fuse(row, vectors_ != nullptr ? vectors_->Cosines(embedding_, {row})[0] : 0);
+    if (added) known->second = Fuse(query_.Measure(row));
     return known->second;
   }
 
   float Bonus(Row row) const {
     float bonus = absl::c_linear_search(people_, scope_.voice(row)) ? kSpeakerBonus : 0;
-    if (absl::EqualsIgnoreCase(scope_.text(row), query_)) bonus += kVerbatimBonus;
+    if (absl::EqualsIgnoreCase(scope_.text(row), text_)) bonus += kVerbatimBonus;
     if (const auto session = sessions_.find(scope_.session(row)); session != sessions_.end()) {
       bonus += kSessionWeight * session->second / best_session_;
     }
@@ -256,7 +199,7 @@ class TextSearch {
       const std::string_view name = scope_.NameOf(scope_.reader().Person(hit.row));
       const std::string passage =
           absl::StrCat(name, name.empty() ? "" : ": ", scope_.text(hit.row));
-      ASSIGN_OR_RETURN(const float logit, models_.reranker().Score(query_, passage));
+      ASSIGN_OR_RETURN(const float logit, models_.reranker().Score(text_, passage));
       hit.score += kRerankWeight * (logit - kLowestLogit);
     }
     return absl::OkStatus();
@@ -264,14 +207,11 @@ class TextSearch {
 
   const Scope& scope_;
   const Models& models_;
-  const std::string_view query_;
+  const std::string_view text_;
+  const Query& query_;
   const RowMask* const allowed_;
-  const VectorIndex* const vectors_;
   std::vector<VoiceId> people_;
   const std::vector<DateMention> dates_;
-  stored::Embedding embedding_;
-  std::vector<float> lexical_;  // By row.
-  std::vector<Row> worded_;     // The rows that hold any word of the query.
   absl::flat_hash_map<Symbol, float> sessions_;
   float best_session_ = 0;
   mutable absl::flat_hash_map<Row, float> own_;
@@ -282,7 +222,15 @@ class TextSearch {
 absl::StatusOr<std::vector<ScoredRow>> SearchText(const Scope& scope, const Models& models,
                                                   std::string_view query, const RowMask* allowed,
                                                   const TextSearchOptions& options) {
-  return TextSearch(scope, models, query, allowed).Run(options);
+  ASSIGN_OR_RETURN(const Query looked_up, Query::Create(scope, models, query));
+  ASSIGN_OR_RETURN(std::vector<ScoredRow> hits,
+                   TextSearch(scope, models, query, looked_up, allowed).Run(options));
+  if (options.related != nullptr) {
+    std::ranges::copy_if(hits, std::back_inserter(*options.related), [&](const ScoredRow& hit) {
+      return looked_up.Measure(hit.row).closeness >= Query::kRelated;
+    });
+  }
+  return hits;
 }
 
 }  // namespace earwitness

@@ -17,6 +17,8 @@ struct TextSearchOptions {
   bool rerank = false;
   // Scores every row. It is slow, and is what the usual search is measured against.
   bool exact = false;
+  // If set, it gets those of the hits that have something to do with the query.
+  std::vector<ScoredRow>* related = nullptr;
 };
 
 // The usable rows within `allowed` (null: all) that best fit `query`, best first. A turn scores by

@@ -197,4 +197,23 @@ bool Cues::MightHavePassed(Row row) const {
          (!scope_.kept(row, stored::KIND_DELIVERY) || HasDelivery(row));
 }
 
+bool CanHear(const Scope& scope, absl::Span<const std::string> tagger_labels,
+             std::string_view name) {
+  const auto is_called = [&](std::string_view label) {
+    return name == kAnyLabel || SoundMatches(label, name);
+  };
+  const SpaceIndex& index = scope.index();
+  for (const auto& [id, sound] : index.taught_sounds()) {
+    if (is_called(sound.name())) return true;
+  }
+  for (const auto& [label, count] : index.sound_labels()) {
+    const auto has_label = [&](Row row) {
+      return std::ranges::count(scope.sounds(row), label, &SoundTag::label) > 0 &&
+             scope.Usable(row);
+    };
+    if (is_called(index.Name(label)) && std::ranges::any_of(scope.rows(), has_label)) return true;
+  }
+  return std::ranges::any_of(tagger_labels, is_called);
+}
+
 }  // namespace earwitness

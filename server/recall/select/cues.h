@@ -97,6 +97,12 @@ class Cues {
   std::string unhearable_;
 };
 
+// Whether a record of this space could be labelled with the sound called `name`, or kAnyLabel: the
+// sound tagger, whose classes are `tagger_labels`, knows it, it was taught, or a client supplied
+// it.
+bool CanHear(const Scope& scope, absl::Span<const std::string> tagger_labels,
+             std::string_view name);
+
 }  // namespace earwitness
 
 #endif  // EARWITNESS_SERVER_RECALL_SELECT_CUES_H_

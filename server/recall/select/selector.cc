@@ -11,6 +11,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "models/models.h"
 #include "proto/support/status_macros.h"
 #include "server/english/stance.h"
 #include "server/english/words.h"
@@ -103,6 +104,7 @@ class Selector::Run {
     } else {
       ASSIGN_OR_RETURN(matches, MatchTopic());
     }
+    if (!selected_.refusal) RefuseUnheardSound(matches);
     selected_.occasions = Group(scope_, exchanges_, matches, projection_, !topic_.empty());
     if (!topic_.empty() && ReadsWords()) {
       for (Occasion& occasion : selected_.occasions) {
@@ -121,6 +123,25 @@ class Selector::Run {
   bool ByRecord() const { return projection_.per() == Projection::UNIT_RECORD; }
   std::vector<Row> Context(Row row) const {
     return ByRecord() || topic_.empty() ? std::vector<Row>{row} : exchanges_.Around(row);
+  }
+
+  // That no sound was found says nothing, if it could not have been.
+  void RefuseUnheardSound(const std::vector<Match>& matches) {
+    const std::vector<std::string>& labels = selector_.topics_.models().sound_tagger().labels();
+    const auto refuse = [&](const std::string& sound) {
+      selected_.refusal = {Abstention::REASON_NOT_KNOWABLE, sound == kAnyLabel ? "" : sound,
+                           /*untaught_sound=*/true};
+    };
+    const auto silent = [&](const Match& match) { return scope_.sounds(match.row).empty(); };
+    if (!std::ranges::all_of(matches, silent)) return;
+    for (const std::string& sound : selection_.sounds()) {
+      if (matches.empty() && !CanHear(scope_, labels, sound)) refuse(sound);
+    }
+    const bool asks_which = projection_.field() == Projection::FIELD_SOUND;
+    if (asks_which && labels.empty() && !selected_.refusal &&
+        (!matches.empty() || topic_.empty())) {
+      refuse("");
+    }
   }
 
   absl::Status Bound(const v1::Anchor& anchor, bool before) {

@@ -27,6 +27,8 @@ struct TopicMatch {
   RelevanceFeatures features = {};
   // The log odds that the turn is about the topic.
   float strength = 0;
+  // The turn itself holds every telling word of the topic.
+  bool names_topic = false;
 };
 
 struct TopicMatches {
@@ -46,9 +48,11 @@ class TopicMatcher {
 
   // Judges the few closest usable rows, and a bounded number of those that are `wanted`.
   absl::StatusOr<TopicMatches> Match(std::string_view topic, absl::FunctionRef<bool(Row)> wanted);
-  // Every usable row that may be about the topic, with the rest of its exchange, in no order. Its
-  // work has no bound.
+  // Every usable row that is likely about the topic, or names it, in no order. Its work has no
+  // bound.
   absl::StatusOr<std::vector<Row>> All(std::string_view topic);
+
+  const Models& models() const { return models_; }
 
  private:
   class Topic;

@@ -99,6 +99,43 @@ TEST(SearchTest, ATopicToForgetTakesItsWholeExchangeAndQueriesAboutIt) {
   EXPECT_THAT(rows, ElementsAre(0, 1, 2, 4));
 }
 
+TEST(SearchTest, ATopicToForgetTakesRepliesThatRepeatItAndNothingThatOnlySharesAWord) {
+  History history;
+  history.Add({{"2026-03-01T09:00:00", "Ada", "My bank PIN is 4417."},
+               {"2026-03-01T09:00:05", "Dov", "4417, really? That's the year of nothing."},
+               {"2026-03-01T09:00:10", "Cleo", "Is anyone making toast?"},
+               {"2026-03-02T09:00:00", "Ada", "The rolling pin is in the second drawer."},
+               {"2026-03-03T09:00:00", "Dov", "We walked along the river bank."},
+               {"2026-03-04T09:00:00", "Ada", "My necklace was a gift from my aunt."},
+               {"2026-03-05T09:00:00", "Cleo", "I broke the clasp of my necklace."},
+               {"2026-03-06T09:00:00", "Dov", "Hello Ada, you look well!"}});
+  const SpaceView view = history.View();
+  const auto about = [&](std::string_view topic) {
+    return Recall(RecallModels()).About(RecordReader(view, {}), topic).value();
+  };
+  EXPECT_THAT(about("my bank PIN"), ElementsAre(0, 1));
+  EXPECT_THAT(about("Ada's necklace"), ElementsAre(5));
+  EXPECT_THAT(about("Ada"), ElementsAre(7));
+}
+
+TEST(PromptBlockTest, UnrelatedAndWordlessRecordsAreLeftOut) {
+  History history;
+  history.Add({{"2026-03-01T09:00", "Ada", "The canoe is leaking."},
+               {"2026-03-02T09:00", "Ada", "We need rice."}});
+  stored::Record wordless = history.Make({"2026-03-01T09:00:05", "Dov", "Oh."});
+  wordless.clear_text();
+  wordless.clear_text_embedding();
+  history.Put({wordless});
+  const auto block = [&](std::string_view text) {
+    return history.Search(absl::StrCat("prompt_token_budget: 900 text: '", text, "'"))
+        .value()
+        .prompt_block();
+  };
+  EXPECT_THAT(block("What is wrong with the boat?"),
+              AllOf(HasSubstr("canoe"), Not(HasSubstr("rice")), Not(HasSubstr("Dov"))));
+  EXPECT_EQ(block("Turn on the porch light"), "");
+}
+
 TEST(PromptBlockTest, StoredTextCannotLeaveItsLine) {
   History history;
   history.Add({{"2026-03-01T09:00",

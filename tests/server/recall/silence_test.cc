@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "server/recall/select/cues.h"
 #include "storage/policy.h"
 #include "tests/server/recall/support/history.h"
 #include "tests/support/testing.h"
@@ -129,6 +130,23 @@ TEST(SilenceTest, AnUnnamedVoiceIsAnAnswerButAnUnknownNameIsNot) {
       "unknown");
   EXPECT_EQ(history.Answer("plan { select { topic: 'canoe leak' speakers: 'Emil' } }"),
             "REASON_SPEAKER_UNKNOWN");
+}
+
+TEST(UnheardSoundTest, ASoundThatThePackCannotHearIsNeverDenied) {
+  History history;
+  history.Add({{"2026-03-01T09:00", "Ada", "The canoe is leaking."},
+               {"2026-03-01T10:00", "", "", {}, {"Kiln"}}});
+  ASSERT_OK_AND_ASSIGN(const v1::AskResponse reply,
+                       history.Ask("plan { select { sounds: 'loom' } reduce: REDUCTION_ANY }"));
+  EXPECT_EQ(Summarize(reply), "REASON_NOT_KNOWABLE");
+  EXPECT_EQ(reply.text(), "I can't say: I haven't been taught to hear the loom.");
+  EXPECT_EQ(history.Answer("plan { select { sounds: 'dog' } reduce: REDUCTION_ANY }"), "no");
+
+  // The basic pack's tagger has no labels.
+  const SpaceView view = history.View();
+  const RecordReader reader(view, {});
+  EXPECT_FALSE(CanHear(Scope(reader), {}, "dog"));
+  EXPECT_TRUE(CanHear(Scope(reader), {}, "kiln"));
 }
 
 }  // namespace
