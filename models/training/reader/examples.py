@@ -198,6 +198,11 @@ def draw(question: Question, history: History, ranking: list[int], rng: random.R
         other = rng.choice(history.questions)
         if not other.follows and not other.support & question.support:
             question = replace(question, follows=other)
+    return roughen(question, turns, rng)
+
+
+def roughen(question: Question, turns: list[Turn], rng: random.Random) -> Example:
+    """An example that now and then has no asker, no capitals or no punctuation."""
     if not FIRST_PERSON.search(question.text) and rng.random() < 0.1:
         question = replace(question, asker="")
     if rng.random() < 0.1:

@@ -122,12 +122,12 @@ def _question(line: str, history: History, now: datetime) -> Question:
     return Question(asker, kind, text, now, parts, context, follows)
 
 
-def read(path: Path) -> list[History]:
-    """The histories of a file. Raises ValueError, naming every line that is at fault."""
+def parse(lines: list[str], path: Path) -> list[History]:
+    """The histories in lines from `path`. Raises ValueError, naming every line that is at fault."""
     histories: list[History] = []
     faults = []
     time, session = datetime.min, 0
-    for number, line in enumerate(path.read_text().splitlines(), 1):
+    for number, line in enumerate(lines, 1):
         try:
             if line.startswith("# "):
                 histories.append(History(f"{path.stem}/{len(histories)}/{line[2:]}"))
@@ -153,6 +153,10 @@ def read(path: Path) -> list[History]:
     if faults:
         raise ValueError("\n".join(faults))
     return histories
+
+
+def read(path: Path) -> list[History]:
+    return parse(path.read_text().splitlines(), path)
 
 
 def read_all(pattern: str) -> list[History]:

@@ -16,21 +16,24 @@ import torch
 
 from models.pack.reader import CHANGES
 from models.training.reader import histories
-from models.training.reader.examples import Example, draw
+from models.training.reader.examples import Example, draw, roughen
 from models.training.reader.network import Network
+from models.training.reader.patterns import Patterns
 
 BATCH = 8
 # How many examples go through the network together. More would leave the processor's cache.
 TOGETHER = 4
 WARM_UP_STEPS = 12
 MARKS_WEIGHT = 0.3
+# The share of examples that are made from patterns. They are short, and so cost little.
+PATTERN_SHARE = 0.27
 RATES = {"up": 7e-4, "down": 3e-4, "marks": 4e-3, "other": 2e-3}
 # The weights that are saved are a running mean, which is steadier than the last step's.
 MEMORY = 0.96
 
 
 def examples(rankings: dict[str, list[list[int]]], skip: int) -> Iterator[Example]:
-    """Every training question in a seeded order, again and again, with fresh evidence."""
+    """Every written question in a seeded order, again and again, with patterns among them."""
     questions = [
         (question, history, ranking)
         for history in histories.read_all("*.txt")
@@ -40,8 +43,15 @@ def examples(rankings: dict[str, list[list[int]]], skip: int) -> Iterator[Exampl
     print(len(questions), "questions", flush=True)
     orders = (random.Random(epoch).sample(questions, len(questions)) for epoch in count())
     rng = random.Random(skip)
-    for one in islice((one for order in orders for one in order), skip, None):
-        if (example := draw(*one, rng)).is_sound():
+    turns = {turn for _, history, _ in questions for turn in history.turns if turn.speaker != "A"}
+    patterns = Patterns(sorted((t for t in turns if 25 < len(t.text) < 90), key=lambda t: t.text))
+    written = islice((one for order in orders for one in order), skip, None)
+    while True:
+        if rng.random() < PATTERN_SHARE:
+            example = roughen(*patterns.draw(rng), rng)
+        else:
+            example = draw(*next(written), rng)
+        if example.is_sound():
             yield example
 
 
