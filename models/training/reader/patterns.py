@@ -1,10 +1,10 @@
 """Makes tiny histories from patterns.txt, to drill what is rare in the written ones.
 
 `$ slot: a | b` lists a slot's fillers, and `/` divides a filler into parts. `# name` starts a
-pattern, whose lines are in the histories' notation but have no numbers or times. There `{slot}` is a
-filler, `{slot2}` another, `{slot.0}` a part and `[a|b]` a choice. P and Q are two people, and a turn
-that starts with `-` follows the one before at once. The results of arithmetic are not worked out,
-since the reader does not write them.
+pattern, whose lines are in the histories' notation but have no numbers or times. There `{slot}` is
+a filler, `{slot2}` another, `{slot.0}` a part and `[a|b]` a choice. P and Q are two people, and a
+turn that starts with `-` follows the one before at once. The results of arithmetic are not worked
+out, since the reader does not write them.
 """
 
 import random

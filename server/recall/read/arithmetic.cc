@@ -1,6 +1,7 @@
 #include "server/recall/read/arithmetic.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <string>
@@ -31,8 +32,18 @@ void SettleReadings(std::vector<Amount>& amounts) {
   }
 }
 
+// Cents go with dollars and with euros.
+bool MixesCurrencies(absl::Span<const Amount> amounts) {
+  const auto has = [&](std::string_view names) {
+    return std::ranges::any_of(amounts,
+                               [&](const Amount& one) { return IsOneOf(one.unit, names); });
+  };
+  return std::ranges::count_if(std::array{"£ pound pence", "$ dollar", "€ euro"}, has) > 1;
+}
+
 // Puts all in the smallest of their units, or for money the largest. False if they differ in kind.
 bool ShareUnit(std::vector<Amount>& amounts) {
+  if (MixesCurrencies(amounts)) return false;
   Amount unit;
   for (const Amount& amount : amounts) {
     if (amount.unit.empty()) continue;

@@ -28,16 +28,13 @@ float LogOdds(float chance) {
   return std::log(kept / (1 - kept));
 }
 
-// The rows that a selection leaves to be read. Unless it says otherwise, the assistant's are too.
-RowMask MaskOf(const Scope& scope, v1::Selection select) {
+// Unless a selection says otherwise, the assistant's turns are read too.
+v1::Selection WithAssistant(v1::Selection select) {
   if (select.roles().empty()) {
     select.add_roles(v1::ROLE_PERSON);
     select.add_roles(v1::ROLE_ASSISTANT);
   }
-  const Cues cues(scope, select);
-  RowMask mask(scope.index().row_limit());
-  for (const Row row : cues.RowsInTime()) mask[row] = cues.Passes(row) && scope.Usable(row);
-  return mask;
+  return select;
 }
 
 void FollowUp(const Scope& scope, const v1::AskResponse& earlier, Passage& asked,
@@ -71,7 +68,11 @@ absl::StatusOr<ToldQuestion> ToldQuestion::Pose(const Scope& scope, const Models
   }
   RowMask mask;
   if (plan.select().ByteSizeLong() > 0) {
-    mask = MaskOf(scope, plan.select());
+    const v1::Selection select = WithAssistant(plan.select());
+    const Cues cues(scope, select);
+    told.unknown_speaker_ = cues.unknown_speaker();
+    mask.resize(scope.index().row_limit());
+    for (const Row row : cues.RowsInTime()) mask[row] = cues.Passes(row) && scope.Usable(row);
     query.allowed = &mask;
   }
   ASSIGN_OR_RETURN(told.leads_, FindLeads(scope, models, query));
@@ -115,6 +116,9 @@ void ToldQuestion::Adopt(Passage passage, ShortForm form) {
 }
 
 std::optional<Outcome> ToldQuestion::Conclude(const Scope& scope) {
+  if (!unknown_speaker_.empty()) {
+    return Outcome{.refusal = Refusal{v1::Abstention::REASON_SPEAKER_UNKNOWN, unknown_speaker_}};
+  }
   if (!form_) return std::nullopt;
   const auto gone = [&](const Excerpt& turn) { return RowOf(scope, turn) == kNoRow; };
   std::erase_if(leads_, [&](const Lead& lead) { return gone(lead.excerpt); });

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -52,6 +53,8 @@ class ToldQuestion {
 
   // With no turns.
   Passage asked_;
+  // A name in the selection that the space does not know.
+  std::string unknown_speaker_;
   std::vector<Lead> leads_;
   Passage passage_;
   std::optional<ShortForm> form_;
