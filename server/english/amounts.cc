@@ -120,11 +120,13 @@ class AmountParser {
       amount.value *= 12;
       ++at_;
     }
-    const std::optional<Number> rest = ParseNumber(words_, at_);
-    if (rest && !rest->ordinal && rest->value >= 10 && rest->value < 100 && amount.value < 100 &&
-        words_[at_ - 1].stop == 0) {
-      amount.or_else = amount.value + rest->value / 100;
-      amount.value = 100 * amount.value + rest->value;
+    // Figures in a row are digits: `two fifty`, `two nine fifty`.
+    for (std::optional<Number> rest = ParseNumber(words_, at_);
+         rest && !rest->ordinal && rest->value < 100 && amount.value < 100 &&
+         words_[at_ - 1].stop == 0;
+         rest = ParseNumber(words_, at_)) {
+      if (rest->value >= 10) amount.or_else = amount.value + rest->value / 100;
+      amount.value = (rest->value >= 10 ? 100 : 10) * amount.value + rest->value;
       at_ += rest->length;
     }
     if (const UnitNames* unit = FindUnit(At(words_, at_)); unit != nullptr && amount.unit.empty()) {

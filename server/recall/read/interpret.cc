@@ -21,6 +21,7 @@ namespace {
 
 // A turn that the answer needs at least this surely is cited with it.
 constexpr float kSurelyNeeded = 0.5F;
+constexpr absl::Duration kLongestSplit = absl::Minutes(2);
 
 // What to say for a date whose own words would mislead on a later day; empty if they would not.
 std::string Redated(const DateMention& date, std::string_view written, absl::CivilDay today) {
@@ -120,9 +121,19 @@ class Interpreter {
     return Calculate(scope_, part.reduction, {operands[1], operands[0]}, passage_.question);
   }
 
+  // Only a pause splits a value: its pieces are in turns of one speaker, one soon after the other.
+  bool RunsOn(Row earlier, Row later) const {
+    const absl::Duration pause = scope_.capture_time(later) - scope_.capture_time(earlier);
+    return earlier != later && scope_.voice(earlier) == scope_.voice(later) &&
+           pause >= absl::ZeroDuration() && pause <= kLongestSplit + scope_.duration(earlier);
+  }
+
   std::optional<Finding> Joined(std::vector<Finding> pieces) const {
     if (pieces.empty()) return std::nullopt;
     if (pieces.size() == 1) return std::move(pieces[0]);
+    for (size_t i = 1; i < pieces.size(); ++i) {
+      if (!RunsOn(pieces[i - 1].row, pieces[i].row)) return std::nullopt;
+    }
     const std::string text = absl::StrJoin(
         pieces, " ", [](std::string* out, const Finding& piece) { out->append(piece.text); });
     Finding whole =
@@ -197,6 +208,16 @@ class Interpreter {
 
   Finding Worded(const Excerpt& turn, Stretch words, Row row) const {
     const std::string_view text = turn.text;
+    // Part of a number is another number.
+    const std::vector<Word> all = SplitWords(text);
+    for (size_t at = 0; at < all.size(); ++at) {
+      const std::optional<Number> number = ParseNumber(all, at);
+      if (!number) continue;
+      const Stretch whole{all[at].begin, all[at + number->length - 1].end};
+      at += number->length - 1;
+      if (whole.end <= words.begin || whole.begin >= words.end) continue;
+      words = {std::min(words.begin, whole.begin), std::max(words.end, whole.end)};
+    }
     const std::string_view written = text.substr(words.begin, words.end - words.begin);
     if (IsOneOf(absl::AsciiStrToLower(written), "i me myself i'm i've i'll")) return Named(row);
     std::string said;

@@ -10,6 +10,7 @@
 #include "server/english/pronouns.h"
 #include "server/recall/read/interpret.h"
 #include "server/recall/select/cues.h"
+#include "server/recall/told/fitted.h"
 
 namespace earwitness {
 namespace {
@@ -22,11 +23,6 @@ constexpr float kLikelyLead = 0.12F;
 constexpr size_t kFewestTurnsRead = 3;
 constexpr size_t kNearestCited = 3;
 constexpr size_t kLongestEarlierAnswer = 200;
-
-float LogOdds(float chance) {
-  const float kept = std::clamp(chance, 0.002F, 0.998F);
-  return std::log(kept / (1 - kept));
-}
 
 // Unless a selection says otherwise, the assistant's turns are read too.
 v1::Selection WithAssistant(v1::Selection select) {
@@ -137,8 +133,9 @@ std::optional<Outcome> ToldQuestion::Conclude(const Scope& scope) {
     std::vector<ScoredRow>& nearest = outcome.evidence;
     for (size_t turn = 0; turn < passage_.turns.size(); ++turn) {
       const Excerpt& excerpt = passage_.turns[turn];
-      const float needed = turn < form_->needed.size() ? form_->needed[turn] : ChanceOf(excerpt);
-      nearest.push_back({RowOf(scope, excerpt), std::sqrt(needed * ChanceOf(excerpt))});
+      const float chance = LeadOf(leads_, excerpt).chance;
+      const float needed = turn < form_->needed.size() ? form_->needed[turn] : chance;
+      nearest.push_back({RowOf(scope, excerpt), std::sqrt(needed * chance)});
     }
     std::ranges::stable_sort(nearest, std::greater(), &ScoredRow::score);
     nearest.resize(std::min(nearest.size(), kNearestCited));
@@ -147,55 +144,12 @@ std::optional<Outcome> ToldQuestion::Conclude(const Scope& scope) {
   } else if (adopted_) {
     outcome.confidence *= form_->roughly;
   } else {
-    signs_ = SignsOf(outcome);
+    signs_ = SignsOf(passage_, leads_, *form_, outcome.values[0]);
     outcome.confidence *= ChanceOfAnswer(signs_);
     outcome.incomplete = outcome.values.size() > 1 && passage_.turns.size() < leads_.size() &&
                          leads_[passage_.turns.size()].chance >= kLikelyLead;
   }
   return outcome;
-}
-
-float ToldQuestion::ChanceOf(const Excerpt& turn) const {
-  return std::ranges::find(leads_, turn.id, [](const Lead& lead) { return lead.excerpt.id; })
-      ->chance;
-}
-
-AnswerSigns ToldQuestion::SignsOf(const Outcome& outcome) const {
-  std::vector<bool> taken(passage_.turns.size());
-  for (const AnswerPart& part : form_->parts) {
-    for (const Operand& operand : part.operands) {
-      if (operand.kind != Operand::Kind::kNow) taken[operand.turn] = true;
-    }
-  }
-  float cited = 1;
-  float rival = 0;
-  float lead = 0;
-  for (size_t turn = 0; turn < taken.size(); ++turn) {
-    if (taken[turn]) {
-      cited = std::min(cited, form_->cited[turn]);
-      lead = std::max(lead, ChanceOf(passage_.turns[turn]));
-    } else {
-      rival = std::max(rival, form_->cited[turn]);
-    }
-  }
-  AnswerSigns signs{};
-  const Finding& first = outcome.values[0];
-  const bool quoted = first.form == Finding::Form::kQuote;
-  signs[kSignBias] = 1;
-  signs[kSignAnswered] = LogOdds(1 - form_->none);
-  signs[kSignRoughly] = LogOdds(form_->roughly);
-  signs[kSignExactly] = LogOdds(form_->exactly);
-  signs[kSignCited] = LogOdds(cited);
-  signs[kSignRival] = LogOdds(std::max(rival, 0.05F));
-  signs[kSignLead] = LogOdds(lead);
-  for (size_t i = passage_.turns.size(); i < leads_.size(); ++i) {
-    signs[kSignLeftOut] += leads_[i].chance;
-  }
-  signs[kSignVerdict] = first.form == Finding::Form::kVerdict ? 1 : 0;
-  signs[kSignWorkedOut] = first.operands.empty() ? 0 : 1;
-  signs[kSignSeveral] = outcome.values.size() > 1 && !quoted ? 1 : 0;
-  signs[kSignQuoted] = quoted ? 1 : 0;
-  return signs;
 }
 
 bool ToldQuestion::DependsOnAsker() const {

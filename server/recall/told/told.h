@@ -11,8 +11,8 @@
 #include "server/recall/outcome.h"
 #include "server/recall/read/passage.h"
 #include "server/recall/scope.h"
-#include "server/recall/told/fitted.h"
 #include "server/recall/told/leads.h"
+#include "server/recall/told/signs.h"
 
 namespace earwitness {
 
@@ -46,8 +46,6 @@ class ToldQuestion {
   ToldQuestion() = default;
 
   Passage PassageOf(size_t lead_count) const;
-  float ChanceOf(const Excerpt& turn) const;
-  AnswerSigns SignsOf(const Outcome& outcome) const;
   // Whether the answer is some one person's own fact, and it is not known who is asking.
   bool DependsOnAsker() const;
 
