@@ -115,7 +115,7 @@ class PassageReading {
     const auto add = [&](std::string text) {
       return Add({std::move(text), static_cast<int>(turn)});
     };
-    Means(heading, {Operand::Kind::kSaid, turn});
+    if (passage_.timed) Means(heading, {Operand::Kind::kSaid, turn});
     Means(add(excerpt.speaker), {Operand::Kind::kSpeaker, turn});
     if (excerpt.by_asker) add("(me)");
     for (size_t label = 0; label < excerpt.labels.size(); ++label) {

@@ -55,6 +55,8 @@ struct Passage {
   absl::TimeZone zone;
   // Oldest first.
   std::vector<Excerpt> turns;
+  // The time at which a turn was said may be the answer.
+  bool timed = true;
 
   bool operator==(const Passage&) const = default;
 };

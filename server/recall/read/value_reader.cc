@@ -86,6 +86,7 @@ absl::StatusOr<std::vector<Finding>> ValueReader::Read(const Scope& scope,
                              ? question.type
                              : GuessValueType(question.text);
   Passage passage = PassageFor(scope, question.text);
+  passage.timed = false;
   bool hopeful = false;
   for (const auto [row, eligible] : Fit(scope, turns)) {
     passage.turns.push_back(ExcerptOf(scope, row, question.text));
