@@ -7,7 +7,9 @@
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "storage/blocks.h"
 #include "storage/db/keys.h"
+#include "storage/head.h"
 #include "storage/index/embedding.h"
 #include "storage/policy.h"
 
@@ -29,8 +31,16 @@ class Applier {
   absl::StatusOr<Effects> Run() && {
     if (change_.delete_space()) {
       effects_.batch.DeleteSpace(effects_.head.id());
+      effects_.batch.Put(MakeKey(kSystemSpace, Table::kTombstone, {effects_.head.id()}), "");
+      // The space's key lay in the system space.
+      effects_.batch.Put(MakeKey(kSystemSpace, Table::kPurge, {kSystemSpace, effects_.head.id()}),
+                         "");
       effects_.removes = effects_.reload = true;
     } else {
+      if (change_.sequence() == 1 && effects_.head.id() != kSystemSpace) {
+        effects_.batch.AddSpace(effects_.head.id());
+        PutIdentity(effects_.head, effects_.batch);
+      }
       ApplySettings();
       RETURN_IF_ERROR(CollectVoices());
       RETURN_IF_ERROR(RemoveRecords());
@@ -38,7 +48,7 @@ class Applier {
       RETURN_IF_ERROR(AddRecords());
       PutVoices();
       ApplySmallTables();
-      effects_.batch.Put(Key(Table::kHead), effects_.head);
+      PutTotals(effects_.head, effects_.batch);
     }
     if (effects_.removes) {
       effects_.batch.Put(
@@ -59,6 +69,7 @@ class Applier {
       effects_.removes |= !head.settings().vocabulary().empty();
       *head.mutable_settings() = change_.settings();
       head.clear_next_expiry_stamp();
+      PutSettings(head, effects_.batch);
     }
     if (change_.has_next_expiry_stamp()) head.set_next_expiry_stamp(change_.next_expiry_stamp());
     if (change_.has_audio_models()) *head.mutable_audio_models() = change_.audio_models();
@@ -118,6 +129,9 @@ class Applier {
     ApplyTable(Table::kSound, change_.put_sounds(), change_.delete_sounds());
     ApplyTable(Table::kListening, change_.put_listening(), change_.delete_listening());
     ApplyTable(Table::kToken, change_.put_tokens(), change_.delete_tokens());
+    ApplyTable(Table::kKeptOut, change_.put_kept_out(), change_.delete_kept_out());
+    // It is part of a deletion, so it must work on a full disk.
+    effects_.removes |= !change_.put_kept_out().empty();
     if (change_.has_fence()) {
       effects_.batch.Put(Key(Table::kFence, {change_.fence().id()}), change_.fence());
     }
@@ -131,11 +145,19 @@ class Applier {
     effects_.head.set_storage_bytes(effects_.head.storage_bytes() + bytes);
   }
 
+  void DeleteBlockOf(RecordId id) {
+    const BlockRange* block = view_->BlockOf(id);
+    if (block != nullptr && effects_.deleted_blocks.insert(block->last).second) {
+      DeleteBlock(effects_.head.id(), *block, effects_.batch);
+    }
+  }
+
   // Takes a record out of the space, and returns it; empty if it is gone already.
   absl::StatusOr<std::optional<stored::Record>> Take(RecordId id, bool keep_audio = false) {
     if (view_->Find(id) == kNoRow || !taken_.insert(id).second) return std::nullopt;
     ASSIGN_OR_RETURN(stored::Record record, view_.Load(id));
     effects_.batch.Delete(Key(Table::kRecord, {id}));
+    DeleteBlockOf(id);
     Grow(-1, -static_cast<int64_t>(record.ByteSizeLong()));
     if (record.has_audio() && !keep_audio) {
       ASSIGN_OR_RETURN(const std::string audio, view_.LoadAudio(id));
@@ -213,6 +235,7 @@ class Applier {
     if (record.has_audio()) expires(&policy().audio());
 
     effects_.batch.Put(Key(Table::kRecord, {record.id()}), record);
+    DeleteBlockOf(record.id());
     Grow(1, record.ByteSizeLong());
     if (!effects_.reload) effects_.added.push_back(std::move(record));
   }
@@ -367,6 +390,7 @@ void UpdateIndex(const stored::Change& change, const Effects& effects, SpaceInde
   UpdateTable(index.listening(), change.put_listening(), change.delete_listening());
   UpdateTable(index.tokens(), change.put_tokens(), change.delete_tokens());
   if (change.has_fence()) index.fences().push_back(change.fence());
+  for (const RecordId block : effects.deleted_blocks) index.DropBlock(block);
   for (const stored::Record& record : effects.removed) index.Remove(record);
   for (const stored::Record& record : effects.added) index.Add(record);
   index.Settle();

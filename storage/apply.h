@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "earwitness/stored/stored.pb.h"
 #include "storage/db/database.h"
@@ -24,6 +25,8 @@ struct Effects {
   std::vector<stored::Record> removed;
   std::vector<stored::Record> added;
   std::vector<stored::Voice> voices;
+  // By their last ids.
+  absl::flat_hash_set<RecordId> deleted_blocks;
 };
 
 // Works out a change's effects on the space in `view`. Deterministic: it reads no clock and no

@@ -7,6 +7,7 @@
 namespace earwitness {
 
 // A space's index while it is in memory. Each `SpaceView` shares `mutex`; a commit takes it alone.
+// New readers wait behind a waiting commit, so it waits only for the views that were open.
 struct LoadedSpace {
   absl::Mutex mutex;
   SpaceIndex index;

@@ -39,6 +39,10 @@ class Space {
   uint64_t Key(std::string_view domain, std::string_view text) const;
 
   absl::StatusOr<SpaceView> Read();
+  // DATA_LOSS if a view has failed to read a row since `failed_reads` was `before`. Such a row
+  // reads as empty, so whatever was worked out meanwhile must not be used.
+  int64_t failed_reads() const { return *failed_reads_; }
+  absl::Status CheckReadsSince(int64_t before) const;
 
   // Commits the change that `make` returns, in one synced batch, and updates the index before
   // returning. No other write comes between `make` and the commit, so keep inference out of it. An
@@ -51,22 +55,33 @@ class Space {
  private:
   friend class Store;
 
+  // Null if the index is not in memory.
+  std::shared_ptr<LoadedSpace> IfLoaded() const;
   absl::StatusOr<std::shared_ptr<LoadedSpace>> Loaded() ABSL_EXCLUSIVE_LOCKS_REQUIRED(writer_);
   absl::StatusOr<Applied> Commit(const std::shared_ptr<LoadedSpace>& loaded, stored::Change change)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(writer_);
   // Makes `loaded`, which may be null, the index, and accounts for its memory.
   void Keep(std::shared_ptr<LoadedSpace> loaded) ABSL_EXCLUSIVE_LOCKS_REQUIRED(writer_);
+  // Needs no index, so that even a damaged space can be deleted.
+  absl::Status Delete();
   // Drops the index unless it is in use. Returns whether it did.
   bool TryEvict();
+  // Stores one more block of the index, if it is loaded and one is due. Returns whether it did.
+  absl::StatusOr<bool> StoreBlock();
 
   Store& store_;
   const std::string name_;
   const std::string hash_key_;
   std::atomic<size_t> memory_bytes_ = 0;
   std::atomic<uint64_t> last_use_ = 0;
+  // Shared with the index, which a view may keep for longer.
+  const std::shared_ptr<std::atomic<int64_t>> failed_reads_ =
+      std::make_shared<std::atomic<int64_t>>();
 
   absl::Mutex writer_ ABSL_ACQUIRED_BEFORE(mutex_);
   bool deleted_ ABSL_GUARDED_BY(writer_) = false;
+  // When a change last deleted a block.
+  int64_t block_deleted_stamp_ ABSL_GUARDED_BY(writer_) = 0;
 
   mutable absl::Mutex mutex_;
   stored::Head head_ ABSL_GUARDED_BY(mutex_);

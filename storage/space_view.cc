@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "storage/db/database.h"
 #include "storage/db/keys.h"
@@ -11,12 +12,32 @@
 namespace earwitness {
 namespace {
 
-// How many candidates of the binary pass are scored exactly. Those in memory cost 0.1 µs each, and
-// those on disk 100 times that.
-constexpr size_t kCandidatesInMemory = 2000;
-constexpr size_t kCandidatesOnDisk = 300;
+// How many candidates the binary pass offers, and how many of them are read to be scored exactly.
+constexpr size_t kTextCandidates = 2000;
+constexpr size_t kSketchCandidates = 400;
+// A column costs about as much to read as this many records.
+constexpr int kMissesBeforeColumn = 8;
+
+void KeepNearest(std::vector<ScoredRow>& rows, size_t count) {
+  count = std::min(count, rows.size());
+  std::ranges::partial_sort(rows, rows.begin() + count, std::greater(), &ScoredRow::score);
+  rows.resize(count);
+}
 
 }  // namespace
+
+struct SpaceView::Pins {
+  struct Column {
+    FieldStore::Shared values;
+    int misses = 0;
+  };
+
+  absl::flat_hash_map<Row, FieldStore::Shared> records;
+  absl::flat_hash_map<std::pair<RecordId, Field>, Column> columns;
+  // A scan asks for one row's field several times running.
+  std::pair<Row, Field> last_asked = {kNoRow, kTextField};
+  std::string_view last_given;
+};
 
 SpaceView::SpaceView(const Database& database, std::shared_ptr<LoadedSpace> loaded)
     : database_(&database), loaded_(std::move(loaded)), index_(&loaded_->index) {
@@ -27,6 +48,40 @@ SpaceView::SpaceView(SpaceView&&) noexcept = default;
 
 SpaceView::~SpaceView() {
   if (loaded_) loaded_->mutex.unlock_shared();
+}
+
+std::string_view SpaceView::external_id(Row row) const {
+  const std::string_view source = Read(row, kSourceField);
+  return source.substr(std::min(source.size(), sizeof(Provenance)));
+}
+
+absl::Span<const float> SpaceView::prosody(Row row) const {
+  const std::string_view field = Read(row, kProsodyField);
+  if (field.empty()) return {};
+  return {reinterpret_cast<const float*>(field.data()) + 1, field.size() / sizeof(float) - 1};
+}
+
+std::string_view SpaceView::Fetch(Row row, Field field) const {
+  if (!pins_) pins_ = std::make_unique<Pins>();
+  if (pins_->last_asked == std::pair(row, field)) return pins_->last_given;
+  pins_->last_asked = {row, field};
+  if (const auto pinned = pins_->records.find(row); pinned != pins_->records.end()) {
+    return pins_->last_given = (*pinned->second)[field];
+  }
+  const FieldStore& fields = index_->fields();
+  const RecordId id = index_->id(row);
+  // Scattered rows are read one by one. A run of them in one block is a scan, which reads columns.
+  if (const BlockRange* block = index_->BlockOf(id)) {
+    Pins::Column& column = pins_->columns[{block->last, field}];
+    if (!column.values) column.values = fields.CachedColumn(block->last, field);
+    if (!column.values && !fields.Cached(row) && ++column.misses == kMissesBeforeColumn) {
+      column.values = fields.ReadColumn(block->last, field);
+    }
+    if (const auto found = column.values ? FindInColumn(*column.values, id) : std::nullopt) {
+      return pins_->last_given = *found;
+    }
+  }
+  return pins_->last_given = (*(pins_->records[row] = fields.Read(row, id)))[field];
 }
 
 uint64_t SpaceView::Key(std::string_view domain, std::string_view text) const {
@@ -75,28 +130,41 @@ absl::StatusOr<std::vector<ScoredRow>> SpaceView::Nearest(stored::Kind kind,
                                                           const stored::Embedding& query,
                                                           size_t count,
                                                           const RowMask* allowed) const {
+  if (kind != stored::KIND_WORDS) return NearestBySketch(kind, query, count, allowed);
   std::vector<ScoredRow> nearest;
   const VectorIndex* vectors = index_->Vectors(kind, query.model_id());
   if (vectors == nullptr) return nearest;
-  size_t candidates =
-      std::max(4 * count, vectors->keeps_values() ? kCandidatesInMemory : kCandidatesOnDisk);
-  // So few bits rank too coarsely, and so few values are quick to score.
-  if (vectors->keeps_values() && vectors->dimensions() <= 64) candidates = index_->row_limit();
-  ASSIGN_OR_RETURN(const std::vector<Row> rows, vectors->Candidates(query, candidates, allowed));
+  ASSIGN_OR_RETURN(const std::vector<Row> rows,
+                   vectors->Candidates(query, std::max(4 * count, kTextCandidates), allowed));
+  const std::vector<float> cosines = vectors->Cosines(query, rows);
+  for (size_t i = 0; i < rows.size(); ++i) nearest.push_back({rows[i], cosines[i]});
+  KeepNearest(nearest, count);
+  return nearest;
+}
 
-  std::vector<float> cosines;
-  if (vectors->keeps_values()) {
-    cosines = vectors->Cosines(query, rows);
-  } else {
-    for (const Row row : rows) {
-      ASSIGN_OR_RETURN(const stored::Record record, Load(index_->id(row)));
-      cosines.push_back(Cosine(query, EmbeddingOf(record, kind)));
+absl::StatusOr<std::vector<ScoredRow>> SpaceView::NearestBySketch(stored::Kind kind,
+                                                                  const stored::Embedding& query,
+                                                                  size_t count,
+                                                                  const RowMask* allowed) const {
+  const Field field = kind == stored::KIND_SPEAKER    ? kVoiceSketchField
+                      : kind == stored::KIND_DELIVERY ? kDeliverySketchField
+                                                      : kSoundSketchField;
+  const std::string sketch = Sketch(query);
+  std::vector<ScoredRow> candidates;
+  for (Row row = 0; row < index_->row_limit(); ++row) {
+    if (index_->id(row) == 0 || (allowed != nullptr && !(*allowed)[row])) continue;
+    if (const auto likeness = CompareSketches(sketch, Read(row, field), query.data().size())) {
+      candidates.push_back({row, *likeness});
     }
   }
-  for (size_t i = 0; i < rows.size(); ++i) nearest.push_back({rows[i], cosines[i]});
-  count = std::min(count, nearest.size());
-  std::ranges::partial_sort(nearest, nearest.begin() + count, std::greater(), &ScoredRow::score);
-  nearest.resize(count);
+  KeepNearest(candidates, std::max(4 * count, kSketchCandidates));
+  std::vector<ScoredRow> nearest;
+  for (const ScoredRow& candidate : candidates) {
+    ASSIGN_OR_RETURN(const stored::Record record, Load(index_->id(candidate.row)));
+    const stored::Embedding& embedding = EmbeddingOf(record, kind);
+    if (Comparable(query, embedding)) nearest.push_back({candidate.row, Cosine(query, embedding)});
+  }
+  KeepNearest(nearest, count);
   return nearest;
 }
 

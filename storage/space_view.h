@@ -19,7 +19,8 @@ class Database;
 struct LoadedSpace;
 
 // A steady view of one space: `view->rows()` reaches its index. Commits to the space wait for it,
-// so hold it for one call at most, and never take a second view or write while holding one.
+// so hold it for one call at most, and never take a second view or write while holding one. One
+// thread at a time may use it.
 class SpaceView {
  public:
   SpaceView(const Database& database, std::shared_ptr<LoadedSpace> loaded);
@@ -30,16 +31,19 @@ class SpaceView {
   const SpaceIndex& operator*() const { return *index_; }
   const SpaceIndex* operator->() const { return index_; }
 
-  // The bulkier parts of a row. What they point to lasts only as long as this view. Read them for
-  // the rows that matter, and narrow a scan first with the facts in the index.
-  std::string_view text(Row row) const { return index_->entries_[row].text; }
-  std::string_view external_id(Row row) const { return index_->entries_[row].external_id; }
-  absl::Span<const float> prosody(Row row) const { return index_->entries_[row].prosody; }
-  uint16_t prosody_version(Row row) const { return index_->entries_[row].prosody_version; }
-  uint64_t stream_key(Row row) const { return index_->entries_[row].stream_key; }
-  absl::Time receive_time(Row row) const { return index_->entries_[row].receive_time; }
-  float text_confidence(Row row) const { return index_->entries_[row].text_confidence; }
-  float speaker_confidence(Row row) const { return index_->entries_[row].speaker_confidence; }
+  // The bulkier parts of a row. What they point to lasts only as long as this view. A large space
+  // reads them from disk, so narrow a scan first with the facts in the index. A row that cannot be
+  // read gives empty values, and counts among its space's `failed_reads`.
+  std::string_view text(Row row) const { return Read(row, kTextField); }
+  std::string_view external_id(Row row) const;
+  absl::Span<const float> prosody(Row row) const;
+  uint16_t prosody_version(Row row) const { return ValueAt<uint32_t>(Read(row, kProsodyField), 0); }
+  uint64_t stream_key(Row row) const { return provenance(row).stream_key; }
+  absl::Time receive_time(Row row) const {
+    return absl::FromUnixMicros(provenance(row).receive_time_us);
+  }
+  float text_confidence(Row row) const { return provenance(row).text_confidence; }
+  float speaker_confidence(Row row) const { return provenance(row).speaker_confidence; }
 
   // A hash of `text` under the space's secret key, never 0. `domain` keeps uses apart.
   uint64_t Key(std::string_view domain, std::string_view text) const;
@@ -60,9 +64,24 @@ class SpaceView {
                                                  size_t count, const RowMask* allowed) const;
 
  private:
+  struct Pins;
+
+  std::string_view Read(Row row, Field field) const {
+    const Strings* resident = index_->fields().Resident(row);
+    return resident != nullptr ? (*resident)[field] : Fetch(row, field);
+  }
+  std::string_view Fetch(Row row, Field field) const;
+  Provenance provenance(Row row) const { return ValueAt<Provenance>(Read(row, kSourceField), 0); }
+  absl::StatusOr<std::vector<ScoredRow>> NearestBySketch(stored::Kind kind,
+                                                         const stored::Embedding& query,
+                                                         size_t count,
+                                                         const RowMask* allowed) const;
+
   const Database* database_;
   std::shared_ptr<LoadedSpace> loaded_;  // Null once moved from.
   const SpaceIndex* index_;
+  // What this view has read from disk.
+  mutable std::unique_ptr<Pins> pins_;
 };
 
 }  // namespace earwitness

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "absl/container/btree_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "storage/db/database.h"
 #include "storage/db/keys.h"
+#include "storage/head.h"
 #include "storage/loaded_space.h"
 
 namespace earwitness {
@@ -18,6 +18,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kLongestName = 128;
+// Each `Tend` does at most this much, which is well under a second's work for a hub.
+constexpr uint64_t kScrubBytes = 16 << 20;
+constexpr int kBlocksPerRound = 16;
+constexpr absl::Duration kScrubInterval = absl::Hours(24);
 
 int64_t FolderBytes(const fs::path& directory) {
   int64_t total = 0;
@@ -61,25 +65,45 @@ absl::Status CheckTimeZone(std::string_view time_zone) {
 }
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(Options options) {
-  if (sodium_init() < 0) return absl::InternalError("libsodium could not start");
-  ASSIGN_OR_RETURN(auto opened, Database::Open(options.directory, options.env));
-  const Database& database = *opened;
+  ASSIGN_OR_RETURN(auto database, Database::Open({options.directory, options.key_file,
+                                                  options.create, options.env}));
   ASSIGN_OR_RETURN(const auto meta,
-                   database.Get<stored::Meta>(MakeKey(kSystemSpace, Table::kMeta)));
+                   database->Get<stored::Meta>(MakeKey(kSystemSpace, Table::kMeta)));
   std::unique_ptr<Store> store(
-      new Store(std::move(options), std::move(opened), meta.value_or(stored::Meta())));
-
-  const absl::MutexLock lock(store->mutex_);
-  store->system_ = std::make_shared<Space>(*store, stored::Head());
-  for (uint64_t id = kSystemSpace;; ++id) {
-    ASSIGN_OR_RETURN(const auto key, database.NextKey(SpacePrefix(id)));
-    if (!key) return store;
-    id = ReadNumber(*key);
-    ASSIGN_OR_RETURN(const auto head, database.Get<stored::Head>(MakeKey(id, Table::kHead)));
-    if (!head) continue;
-    (id == kSystemSpace ? store->system_ : store->spaces_[head->name()]) =
-        std::make_shared<Space>(*store, *head);
+      new Store(std::move(options), std::move(database), meta.value_or(stored::Meta())));
+  Batch migration;
+  RETURN_IF_ERROR(store->ReadSpaces(migration));
+  // A store whose tokens cannot be read does not start.
+  RETURN_IF_ERROR(store->system_->Read().status());
+  RETURN_IF_ERROR(store->database_->Start());
+  store->started_ = true;
+  if (!migration.steps().empty()) {
+    RETURN_IF_ERROR(store->database_->Write(migration, /*forgets=*/true));
   }
+  store->Scrub();
+  return store;
+}
+
+absl::Status Store::ReadSpaces(Batch& migration) {
+  const absl::MutexLock lifecycle(lifecycle_);
+  const absl::MutexLock lock(mutex_);
+  ASSIGN_OR_RETURN(const std::vector<uint64_t> ids, database_->SpaceIds());
+  for (const uint64_t id : ids) {
+    ASSIGN_OR_RETURN(const StoredHead stored, ReadHead(*database_, id));
+    const stored::Head& head = stored.head;
+    if (id != kSystemSpace && head.name().empty()) {
+      return database_->ReportDamage("a space has lost its name");
+    }
+    (id == kSystemSpace ? system_ : spaces_[head.name()]) = std::make_shared<Space>(*this, head);
+    if (!stored.unsplit) continue;
+    PutIdentity(head, migration);
+    PutSettings(head, migration);
+    PutTotals(head, migration);
+  }
+  auto& kept_out = kept_out_;
+  return database_->Scan<stored::KeptOut>(
+      MakeKey(kSystemSpace, Table::kKeptOut),
+      [&](const stored::KeptOut& kept) { kept_out[kept.name()] = kept.id(); });
 }
 
 Store::Store(Options options, std::unique_ptr<Database> database, const stored::Meta& meta)
@@ -88,6 +112,7 @@ Store::Store(Options options, std::unique_ptr<Database> database, const stored::
       clock_(*options_.clocks, meta) {}
 
 Store::~Store() {
+  if (!started_) return;
   // Should this fail, the time since the last change counts as downtime.
   Batch batch;
   batch.Put(MakeKey(kSystemSpace, Table::kMeta), clock_.Save());
@@ -112,12 +137,17 @@ absl::StatusOr<std::shared_ptr<Space>> Store::FindOrCreate(std::string_view name
   }
   stored::Settings settings = DefaultSettings();
   if (!time_zone.empty()) settings.set_time_zone(time_zone);
-  space = Create(name, std::move(settings));
+  space = Add(name, std::move(settings), /*on_purpose=*/false);
   return absl::IsAlreadyExists(space.status()) ? Find(name) : space;
 }
 
 absl::StatusOr<std::shared_ptr<Space>> Store::Create(std::string_view name,
                                                      stored::Settings settings) {
+  return Add(name, std::move(settings), /*on_purpose=*/true);
+}
+
+absl::StatusOr<std::shared_ptr<Space>> Store::Add(std::string_view name, stored::Settings settings,
+                                                  bool on_purpose) {
   RETURN_IF_ERROR(CheckSpaceName(name));
   RETURN_IF_ERROR(CheckTimeZone(settings.time_zone()));
   const absl::MutexLock lifecycle(lifecycle_);
@@ -130,6 +160,17 @@ absl::StatusOr<std::shared_ptr<Space>> Store::Create(std::string_view name,
       return absl::ResourceExhaustedError(absl::StrCat(
           "the daemon holds its limit of ", options_.max_spaces, " spaces; raise --max-spaces"));
     }
+  }
+  if (const auto kept = kept_out_.find(name); kept != kept_out_.end()) {
+    if (!on_purpose) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("space '", name,
+                       "' was deleted and is kept out; `earwitness spaces create` lets it back"));
+    }
+    stored::Change let_in;
+    let_in.add_delete_kept_out(kept->second);
+    RETURN_IF_ERROR(system_->Write(std::move(let_in)).status());
+    kept_out_.erase(kept);
   }
   stored::Head head;
   head.set_name(name);
@@ -147,12 +188,22 @@ absl::StatusOr<std::shared_ptr<Space>> Store::Create(std::string_view name,
   return spaces_[name] = space;
 }
 
-absl::Status Store::Delete(std::string_view name) {
+absl::Status Store::Delete(std::string_view name, bool keep_out) {
+  RETURN_IF_ERROR(CheckSpaceName(name));
   const absl::MutexLock lifecycle(lifecycle_);
-  ASSIGN_OR_RETURN(const auto space, Find(name));
-  stored::Change change;
-  change.set_delete_space(true);
-  RETURN_IF_ERROR(space->Write(std::move(change)).status());
+  // First, so that a kill between the two commits cannot leave the name open.
+  if (keep_out && !kept_out_.contains(name)) {
+    const uint64_t id = NewId();
+    stored::Change change;
+    stored::KeptOut& kept = *change.add_put_kept_out();
+    kept.set_id(id);
+    kept.set_name(name);
+    RETURN_IF_ERROR(system_->Write(std::move(change)).status());
+    kept_out_[name] = id;
+  }
+  const auto space = Find(name);
+  if (!space.ok()) return keep_out ? absl::OkStatus() : space.status();
+  RETURN_IF_ERROR((*space)->Delete());
   const absl::MutexLock lock(mutex_);
   spaces_.erase(name);
   return absl::OkStatus();
@@ -198,14 +249,15 @@ uint64_t Store::NewId() {
 absl::Status Store::Purge() {
   const absl::MutexLock lock(maintenance_);
   const std::string prefix = MakeKey(kSystemSpace, Table::kPurge);
-  absl::btree_set<uint64_t> spaces;
+  std::vector<uint64_t> spaces;
   Batch done;
   RETURN_IF_ERROR(database_->Scan(prefix, [&](std::string_view key, std::string_view) {
-    spaces.insert(ReadNumber(key.substr(prefix.size())));
+    if (spaces.empty() || spaces.back() != NumberOf(key, 0)) spaces.push_back(NumberOf(key, 0));
     done.Delete(key);
   }));
-  for (const uint64_t space : spaces) RETURN_IF_ERROR(database_->Compact(space));
-  return spaces.empty() ? absl::OkStatus() : database_->Write(done);
+  if (spaces.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(database_->Compact(spaces));
+  return database_->Write(done);
 }
 
 bool Store::NeedsPurge() const {
@@ -214,13 +266,51 @@ bool Store::NeedsPurge() const {
   return !key.ok() || key->value_or("").starts_with(prefix);
 }
 
-absl::StatusOr<int64_t> Store::Backup(const fs::path& directory) {
-  // A backup made after a forget must not hold its bytes.
-  RETURN_IF_ERROR(Purge());
+absl::StatusOr<int64_t> Store::Backup(const fs::path& directory,
+                                      absl::FunctionRef<bool()> cancelled) {
   const absl::MutexLock lock(maintenance_);
-  RETURN_IF_ERROR(database_->CopyTo(directory));
+  RETURN_IF_ERROR(database_->CopyTo(directory, cancelled));
   return FolderBytes(directory);
 }
+
+absl::Status Store::ChangeKey(const fs::path& key_file) {
+  {
+    const absl::MutexLock lifecycle(lifecycle_);
+    Batch mark;
+    mark.Put(MakeKey(kSystemSpace, Table::kPurge, {kSystemSpace, NewId()}), "");
+    RETURN_IF_ERROR(database_->ChangeKey(key_file, mark));
+  }
+  return Purge();
+}
+
+void Store::Scrub() {
+  if (Stamp() < next_scrub_stamp_ || database_->Scrub(kScrubBytes)) return;
+  next_scrub_stamp_ = Stamp() + absl::ToInt64Microseconds(kScrubInterval);
+}
+
+absl::Status Store::Tend() {
+  Scrub();
+  absl::Status status;
+  int blocks = 0;
+  for (const std::shared_ptr<Space>& space : Spaces()) {
+    // Blocks can wait for room on the disk, and a space that is not loaded makes them as it loads.
+    if (space->memory_bytes_ == 0 ||
+        static_cast<size_t>(space->head().record_count()) <= options_.resident_records ||
+        !CheckRoom({}).ok()) {
+      continue;
+    }
+    for (; blocks < kBlocksPerRound; ++blocks) {
+      const absl::StatusOr<bool> stored = space->StoreBlock();
+      status.Update(stored.status());
+      if (!stored.value_or(false)) break;
+    }
+  }
+  return status;
+}
+
+bool Store::sealed() const { return database_->sealed(); }
+std::vector<std::string> Store::Damage() const { return database_->Damage(); }
+std::vector<fs::path> Store::SetAside() const { return database_->SetAside(); }
 
 int64_t Store::DiskBytes() const { return FolderBytes(options_.directory); }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/container/btree_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "earwitness/stored/stored.pb.h"
@@ -23,11 +24,17 @@ class Env;
 
 namespace earwitness {
 
+class Batch;
+
 // Every space in one data folder. Thread-safe.
 class Store {
  public:
   struct Options {
     std::filesystem::path directory;
+    // The operator's key. With one, a plain store is sealed as it opens.
+    std::filesystem::path key_file;
+    // Whether a folder with no store gets a new one.
+    bool create = true;
     // The indexes of the spaces used longest ago are dropped to stay within this.
     size_t index_budget_bytes = size_t{160} << 20;
     // Nothing is added below this much free disk, so that forgetting still has room to write.
@@ -37,23 +44,29 @@ class Store {
     // For new spaces.
     stored::Policy default_policy = DefaultPolicy();
     int64_t default_storage_limit_bytes = 0;
-    // Tests replace these.
+    // Tests replace these. A space holds the bulky fields of its newest `resident_records` in
+    // memory.
+    size_t resident_records = 16384;
+    size_t block_records = 2048;
     rocksdb::Env* env = nullptr;
     const Clocks* clocks = &SystemClocks();
   };
 
-  // Fails, leaving the folder untouched, if another daemon has it or its format is newer.
+  // Fails, leaving the folder untouched, if another daemon has it, its format is newer, it is
+  // damaged, or the key is wrong or missing.
   static absl::StatusOr<std::unique_ptr<Store>> Open(Options options);
   ~Store();
 
   // NOT_FOUND for a space that does not exist.
   absl::StatusOr<std::shared_ptr<Space>> Find(std::string_view name) const;
-  // Creates a missing space with the default settings, if the options allow. An empty `time_zone`
+  // Creates a missing space with the default settings, if the options allow and its name is
+  // not kept out. An empty `time_zone`
   // means UTC.
   absl::StatusOr<std::shared_ptr<Space>> FindOrCreate(std::string_view name,
                                                       std::string_view time_zone);
   absl::StatusOr<std::shared_ptr<Space>> Create(std::string_view name, stored::Settings settings);
-  absl::Status Delete(std::string_view name);
+  // With `keep_out`, only `Create` can bring the name back, and the space need not exist.
+  absl::Status Delete(std::string_view name, bool keep_out = false);
   // A space that was never written reads as an empty one.
   absl::StatusOr<SpaceView> Read(std::string_view name);
   // By name.
@@ -73,9 +86,22 @@ class Store {
   absl::Status Purge();
   // Whether a purge has anything to remove. It survives a restart.
   bool NeedsPurge() const;
-  // Copies the store to a new folder, and returns the copy's size.
-  absl::StatusOr<int64_t> Backup(const std::filesystem::path& directory);
+  // Copies what the store holds now to a new folder, verifies the copy, and returns its size. It
+  // gives up when `cancelled` returns true.
+  absl::StatusOr<int64_t> Backup(
+      const std::filesystem::path& directory,
+      absl::FunctionRef<bool()> cancelled = [] { return false; });
+  // Seals the spaces' keys under the one in `key_file`, and purges them as they were.
+  absl::Status ChangeKey(const std::filesystem::path& key_file);
+  // Does a bounded share of the storing of index blocks, and of the verifying of files, which goes
+  // through them all after a start and then daily. One thread should call it about once a second.
+  absl::Status Tend();
 
+  bool sealed() const;
+  // The damage found since the store was opened. It names files, and no space.
+  std::vector<std::string> Damage() const;
+  // The folders of damaged files that repairs have left.
+  std::vector<std::filesystem::path> SetAside() const;
   int64_t DiskBytes() const;
   int LoadedSpaces() const;
   int64_t space_loads() const { return space_loads_; }
@@ -84,6 +110,11 @@ class Store {
   friend class Space;
 
   Store(Options options, std::unique_ptr<Database> database, const stored::Meta& meta);
+  // Reads the spaces and the names kept out. Adds to `migration` what format 1 leaves to do.
+  absl::Status ReadSpaces(Batch& migration);
+  void Scrub();
+  absl::StatusOr<std::shared_ptr<Space>> Add(std::string_view name, stored::Settings settings,
+                                             bool on_purpose);
   absl::Status CheckRoom(const stored::Head& head) const;
   // Evicts indexes, other than that of `keep`, until they fit the budget.
   void Trim(const Space& keep);
@@ -96,11 +127,15 @@ class Store {
   std::atomic<uint64_t> uses_ = 0;
   std::atomic<size_t> index_bytes_ = 0;
   std::atomic<int64_t> space_loads_ = 0;
+  int64_t next_scrub_stamp_ = 0;
+  bool started_ = false;
 
   // Held by a purge or a backup.
   absl::Mutex maintenance_;
   // Held while a space is created or deleted.
   absl::Mutex lifecycle_ ABSL_ACQUIRED_BEFORE(mutex_);
+  // The id of each `KeptOut`, by name.
+  absl::btree_map<std::string, uint64_t> kept_out_ ABSL_GUARDED_BY(lifecycle_);
   mutable absl::Mutex mutex_;
   absl::btree_map<std::string, std::shared_ptr<Space>> spaces_ ABSL_GUARDED_BY(mutex_);
 };

@@ -47,6 +47,8 @@ absl::Status Janitor::Tick() {
     }
   }
 
+  note(store_.Tend());
+
   purge_stamp_ = store_.NeedsPurge() ? std::min(purge_stamp_, now + purge_delay_us_) : kNever;
   if (now >= purge_stamp_) {
     note(store_.Purge());

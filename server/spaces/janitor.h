@@ -12,7 +12,8 @@ namespace earwitness {
 class TextEncoder;
 
 // The store's upkeep: expiry, the lapse of unnamed voices, embedding text again for a new model,
-// and the purge. It writes only when one of them is due. Not thread-safe.
+// index blocks, verifying files, and the purge. It writes only when one of them is due. Not
+// thread-safe.
 class Janitor {
  public:
   // `purge_delay` is how long removed bytes may wait, so that many removals share one rewrite.

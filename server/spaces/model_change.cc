@@ -21,7 +21,7 @@ std::vector<Pending> FindPending(const SpaceView& view, const std::string& model
   const VectorIndex* vectors = view->Vectors(stored::KIND_WORDS, model_id);
   std::vector<Pending> pending;
   for (const Row row : view->rows()) {
-    if (view.text(row).empty() || (vectors != nullptr && vectors->Cosine(row, row) > 0)) continue;
+    if (view->text_size(row) == 0 || (vectors != nullptr && vectors->Holds(row))) continue;
     pending.push_back({view->id(row), std::string(view.text(row))});
     if (pending.size() == kRecordsPerRound) break;
   }

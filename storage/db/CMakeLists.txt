@@ -1,2 +1,2 @@
 earwitness_library(db PUBLIC earwitness_base earwitness_stored
-                   PRIVATE RocksDB::rocksdb-shared PkgConfig::libsodium)
+                   PRIVATE RocksDB::rocksdb-shared PkgConfig::libsodium absl::crc32c)

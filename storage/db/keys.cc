@@ -26,6 +26,26 @@ uint64_t ReadNumber(std::string_view bytes) {
   return number;
 }
 
+std::string PrefixEnd(std::string_view prefix) {
+  // Longer than any key's tail, so above them all.
+  return std::string(prefix) + std::string(32, '\xff');
+}
+
+Table TableOf(std::string_view key) { return static_cast<Table>(key[8]); }
+
+uint64_t NumberOf(std::string_view key, int position) {
+  return ReadNumber(key.substr(std::min<size_t>(9 + 8 * position, key.size())));
+}
+
+bool IsKeySize(size_t bytes) { return bytes == 9 || bytes == 17 || bytes == 25; }
+
+bool IsVital(Table table) {
+  constexpr Table kVital[] = {
+      Table::kIdentity, Table::kSpaceKey, Table::kSettings, Table::kFence, Table::kForgottenRange,
+      Table::kToken,    Table::kKeptOut,  Table::kSound,    Table::kVoice, Table::kTombstone};
+  return std::ranges::count(kVital, table) > 0;
+}
+
 uint64_t KeyedHash(std::string_view key, std::string_view domain, std::string_view text) {
   const std::string input = absl::StrCat(domain, ":", text);
   std::string hash(crypto_generichash_BYTES_MIN, '\0');

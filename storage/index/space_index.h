@@ -17,6 +17,7 @@
 #include "absl/time/time.h"
 #include "absl/types/span.h"
 #include "earwitness/stored/stored.pb.h"
+#include "storage/index/field_store.h"
 #include "storage/index/ids.h"
 #include "storage/index/vector_index.h"
 #include "storage/index/word_index.h"
@@ -40,11 +41,19 @@ struct HeardVoice {
   int count = 0;
 };
 
+// The record ids that a stored block covers. It holds every record in that range.
+struct BlockRange {
+  RecordId first;
+  RecordId last;
+};
+
 // What is derived from one space's stored data and held in memory. Others reach it, const, through
 // a `SpaceView`. Lists of rows hold live rows only, by capture time and then id.
 class SpaceIndex {
  public:
   SpaceIndex();
+  SpaceIndex(const SpaceIndex&) = delete;
+  SpaceIndex& operator=(const SpaceIndex&) = delete;
 
   const stored::Head& head() const { return head_; }
   const stored::Settings& settings() const { return head_.settings(); }
@@ -56,16 +65,18 @@ class SpaceIndex {
   // what each means, and `SpaceView` has the rest. The id is 0 once the record is removed or
   // replaced.
   RecordId id(Row row) const { return entries_[row].id; }
-  VoiceId voice(Row row) const { return entries_[row].voice; }
-  stored::Role role(Row row) const { return entries_[row].role; }
-  absl::Time capture_time(Row row) const { return entries_[row].capture_time; }
-  absl::Duration duration(Row row) const { return entries_[row].duration; }
+  VoiceId voice(Row row) const { return voice_ids_[entries_[row].voice]; }
+  stored::Role role(Row row) const { return static_cast<stored::Role>(entries_[row].role); }
+  absl::Time capture_time(Row row) const { return absl::FromUnixMicros(entries_[row].capture_us); }
+  absl::Duration duration(Row row) const { return absl::Microseconds(entries_[row].duration_us); }
   absl::Time end_time(Row row) const { return capture_time(row) + duration(row); }
   Symbol session(Row row) const { return entries_[row].session; }
   Symbol device(Row row) const { return entries_[row].device; }
   // Its name is the bytes of the record's `stored::Annotation`, so 0 for none.
   Symbol annotation(Row row) const { return entries_[row].annotation; }
   int64_t receive_stamp(Row row) const { return entries_[row].receive_stamp; }
+  // The bytes in its text, up to 65,535.
+  size_t text_size(Row row) const { return entries_[row].text_size; }
   // One bit for each kind of evidence that is not kept.
   uint8_t not_kept(Row row) const { return entries_[row].not_kept; }
   bool kept(Row row, stored::Kind kind) const { return (not_kept(row) & (1U << kind)) == 0; }
@@ -83,17 +94,20 @@ class SpaceIndex {
   Row neighbour(Row row, Direction way) const {
     return way == Direction::kEarlier ? previous(row) : next(row);
   }
-  absl::Span<const SoundTag> sounds(Row row) const { return entries_[row].sounds; }
+  absl::Span<const SoundTag> sounds(Row row) const {
+    const TagsEnd* end = &tag_ends_[entries_[row].tags];
+    return {sound_tags_.data() + end[0].sounds, end[1].sounds - end[0].sounds};
+  }
   absl::Span<const Symbol> supplied_delivery(Row row) const {
-    return entries_[row].supplied_delivery;
+    const TagsEnd* end = &tag_ends_[entries_[row].tags];
+    return {delivery_tags_.data() + end[0].delivery, end[1].delivery - end[0].delivery};
   }
 
   // Has the processor fetch a row that a scan will soon come to. A scan of a
   // large space otherwise spends most of its time waiting for memory.
   void Prefetch(Row row) const {
     __builtin_prefetch(&entries_[row].id);
-    __builtin_prefetch(&entries_[row].next);
-    __builtin_prefetch(&entries_[row].supplied_delivery);
+    __builtin_prefetch(&entries_[row].text_size);
   }
   // kNoRow for an id that the space does not hold.
   Row Find(RecordId id) const;
@@ -122,18 +136,36 @@ class SpaceIndex {
   const std::vector<stored::Fence>& fences() const { return fences_; }
 
   const WordIndex& words() const { return words_; }
-  // Null when no record has such a vector. Words and delivery keep their values in memory.
+  // Null when no record has such a vector, and for any kind but words. `SpaceView::Nearest`
+  // searches every kind.
   const VectorIndex* Vectors(stored::Kind kind, std::string_view model_id) const;
+
+  const FieldStore& fields() const { return fields_; }
+  // The stored blocks, in order, and the one that covers `id`, or null.
+  const std::vector<BlockRange>& blocks() const { return blocks_; }
+  const BlockRange* BlockOf(RecordId id) const;
+  size_t CountRecords(BlockRange range) const;
 
   size_t MemoryBytes() const;
   // Whether removed rows take up enough room that the index should be loaded afresh.
   bool Sparse() const;
 
-  // The writers, for storage alone. `Settle` ends a run of `Add` and `Remove`.
+  // The writers, for storage alone. `Settle` ends a run of `Remove` and then `Add`.
   void Reserve(size_t records);
   void Add(const stored::Record& record);
   void Remove(const stored::Record& record);
   void Settle();
+  // Blocks are derived, so one of another version is just built again. Raise this with any change
+  // to what they hold, such as to `Entry`, `Terms` or `FieldsOf`.
+  static constexpr uint32_t kBlockVersion = 1;
+  // Of an index of at most 65,535 resident rows, added in order of id, with no removals.
+  std::string EncodeBlock() const;
+  Strings EncodeColumn(Field field) const;
+  // Adds a block's rows, before any `Add`. False, with the index unusable, if it is malformed.
+  bool AddBlock(std::string_view block);
+  void NoteBlock(BlockRange range);
+  void DropBlock(RecordId last);
+  FieldStore& fields() { return fields_; }
   stored::Head& head() { return head_; }
   absl::btree_map<VoiceId, stored::Voice>& voices() { return voices_; }
   absl::btree_map<uint64_t, stored::TaughtSound>& taught_sounds() { return sounds_; }
@@ -142,21 +174,23 @@ class SpaceIndex {
   std::vector<stored::Fence>& fences() { return fences_; }
 
  private:
-  friend class SpaceView;
-
-  // A record without its embeddings.
+  // What a scan reads of a record. A block holds these as they are.
   struct Entry {
-    // What a scan of every row reads comes first.
     RecordId id = 0;  // 0 for a row whose record was removed or replaced.
-    VoiceId voice = 0;
-    absl::Time capture_time;
-    absl::Duration duration;
+    int64_t capture_us = 0;
+    int64_t duration_us = 0;
+    int64_t receive_stamp = 0;
+    uint32_t voice = 0;  // In `voice_ids_`.
     Symbol session = 0;
     Symbol device = 0;
     Symbol annotation = 0;
-    stored::Role role = stored::ROLE_UNSPECIFIED;
-    uint16_t prosody_version = 0;
-    uint8_t not_kept = 0;
+    Row previous = kNoRow;
+    Row next = kNoRow;
+    uint32_t tags = 0;  // In `tag_ends_`.
+    uint16_t text_size = 0;
+    uint8_t not_kept : 5 = 0;
+    uint8_t role : 2 = 0;
+    bool is_private : 1 = false;
     bool has_speech : 1 = false;
     bool query : 1 = false;
     bool captured_in_future : 1 = false;
@@ -165,32 +199,39 @@ class SpaceIndex {
     bool speaker_supplied : 1 = false;
     bool delivery_supplied : 1 = false;
     bool shapes_voice : 1 = false;
-    Row previous = kNoRow;
-    Row next = kNoRow;
-    std::vector<SoundTag> sounds;
-    std::vector<float> prosody;
-
-    std::vector<Symbol> supplied_delivery;
-    std::string text;
-    std::string external_id;
-    uint64_t stream_key = 0;
-    int64_t receive_stamp = 0;
-    absl::Time receive_time;
-    float text_confidence = 0;
-    float speaker_confidence = 0;
+  };
+  static_assert(sizeof(Entry) == 64);
+  // A row's tags lie between the ends at its `tags` and the next. The first two are equal.
+  struct TagsEnd {
+    uint32_t sounds = 0;
+    uint32_t delivery = 0;
   };
 
   Symbol Intern(std::string_view name);
+  uint32_t InternVoice(VoiceId voice);
+  VectorIndex& VectorsOf(std::string_view model_id, size_t dimensions);
   Entry MakeEntry(const stored::Record& record);
-  // Adds (+1) or takes away (-1) the record's share of the label counts and its voice's sum.
-  void Tally(const stored::Record& record, const Entry& entry, int sign);
-  // Drops dead rows if there are any, and orders those from `first_new_` on. Returns the position
-  // of the first row that moved.
-  size_t Reorder(std::vector<Row>& rows) const;
+  // Gives `entry` the tags that were appended since the last call.
+  void CloseTags(Entry& entry);
+  // Puts the newest row in the lists.
+  void List(Row row);
+  // Adds (+1) or takes away (-1) the row's share of the label counts, or the record's of its
+  // voice's sum.
+  void Tally(Row row, int sign);
+  void TallyVoice(const stored::Record& record, int sign);
+  // Drops dead rows if there are any, and orders those from `first_new_` on by `key`. Returns the
+  // position of the first row that moved.
+  template <typename Key>
+  size_t Reorder(std::vector<Row>& rows, Key key) const;
 
   stored::Head head_;
   std::vector<Entry> entries_;
-  absl::flat_hash_map<RecordId, Row> by_id_;
+  std::vector<TagsEnd> tag_ends_;
+  std::vector<SoundTag> sound_tags_;
+  std::vector<Symbol> delivery_tags_;
+  std::vector<VoiceId> voice_ids_;
+  absl::flat_hash_map<VoiceId, uint32_t> voice_places_;
+  std::vector<Row> by_id_;
   std::vector<Row> by_time_;
   absl::flat_hash_map<Symbol, std::vector<Row>> sessions_;
   absl::flat_hash_map<VoiceId, std::vector<Row>> voice_rows_;
@@ -206,13 +247,15 @@ class SpaceIndex {
   absl::btree_map<uint64_t, stored::Token> tokens_;
   std::vector<stored::Fence> fences_;
   WordIndex words_;
-  std::map<std::pair<stored::Kind, std::string>, std::unique_ptr<VectorIndex>> vectors_;
-  size_t entry_bytes_ = 0;
+  std::map<std::string, std::unique_ptr<VectorIndex>, std::less<>> vectors_;
+  FieldStore fields_;
+  std::vector<BlockRange> blocks_;
 
   // What the next `Settle` has to mend.
   Row first_new_ = 0;
-  bool removed_ = false;
-  std::vector<std::pair<Symbol, VoiceId>> touched_;
+  std::vector<Row> removed_;
+  absl::flat_hash_set<Symbol> touched_sessions_;
+  absl::flat_hash_set<VoiceId> touched_voices_;
 };
 
 }  // namespace earwitness

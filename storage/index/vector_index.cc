@@ -1,77 +1,112 @@
 #include "storage/index/vector_index.h"
 
 #include <faiss/IndexBinaryFlat.h>
+#include <faiss/utils/hamming.h>
 
 #include <algorithm>
-#include <cmath>
-#include <exception>
-#include <numeric>
+#include <bit>
+#include <functional>
+#include <limits>
 
-#include "absl/strings/str_cat.h"
 #include "storage/index/embedding.h"
-
-// From the OpenMP runtime that FAISS links.
-extern "C" void omp_set_num_threads(int count);
+#include "storage/index/fields.h"
+#include "storage/index/space_index.h"
 
 namespace earwitness {
 namespace {
 
-constexpr size_t kBlockVectors = 256;
-
-// FAISS compares 64 bits at a time.
-size_t CodeBytes(size_t dimensions) { return (dimensions + 63) / 64 * 8; }
-
-// One bit for each dimension: whether it lies above the vector's own mean. Unlike the sign, that
-// also tells apart vectors that are never negative.
-std::vector<uint8_t> Binarize(const std::string& data) {
-  const auto* values = reinterpret_cast<const int8_t*>(data.data());
-  const int size = static_cast<int>(data.size());
-  const int sum = std::accumulate(values, values + size, 0);
-  std::vector<uint8_t> code(CodeBytes(size));
-  // Neighbouring dimensions go to neighbouring bytes, which lets the loop be vectorised.
-  uint8_t* __restrict out = code.data();
-  const int bytes = static_cast<int>(code.size());
-  for (int bit = 0; bit < 8; ++bit) {
-    const int first = bit * bytes;
-    for (int i = 0; i < std::min(bytes, size - first); ++i) {
-      out[i] |= static_cast<int>(values[first + i] * size > sum) << bit;
+// The product of `values` with the signs that a code stands for, looked up a byte at a time.
+class SignTable {
+ public:
+  SignTable(std::string_view values, size_t code_bytes) : sums_(256 * code_bytes) {
+    for (size_t byte = 0; byte < code_bytes; ++byte) {
+      int16_t* sums = &sums_[256 * byte];
+      const auto value = [&](size_t bit) {
+        const size_t i = bit * code_bytes + byte;
+        return i < values.size() ? static_cast<int8_t>(values[i]) : 0;
+      };
+      for (size_t bit = 0; bit < 8; ++bit) sums[0] = static_cast<int16_t>(sums[0] - value(bit));
+      for (unsigned bits = 1; bits < 256; ++bits) {
+        sums[bits] =
+            static_cast<int16_t>(sums[bits & (bits - 1)] + 2 * value(std::countr_zero(bits)));
+      }
     }
   }
-  return code;
-}
 
-float InverseNorm(const std::string& data) {
-  const int32_t square = Dot(data.data(), data.data(), data.size());
-  return square > 0 ? 1 / std::sqrt(static_cast<float>(square)) : 0;
+  int Product(const uint8_t* code) const {
+    int sum = 0;
+    for (size_t at = 0; at < sums_.size(); at += 256 * 8, code += 8) {
+      for (size_t i = 0; i < 8; ++i) sum += sums_[at + 256 * i + code[i]];
+    }
+    return sum;
+  }
+
+ private:
+  std::vector<int16_t> sums_;
+};
+
+// `field` is a `kTextVectorField`, or empty if its record could not be read.
+float CosineWith(std::string_view values, float inverse_norm, std::string_view field) {
+  if (field.size() != sizeof(float) + values.size()) return 0;
+  return static_cast<float>(Dot(values.data(), field.data() + sizeof(float), values.size())) *
+         inverse_norm * ValueAt<float>(field, 0);
 }
 
 }  // namespace
 
-VectorIndex::VectorIndex(size_t dimensions, bool keep_values)
-    : dimensions_(dimensions),
-      keep_values_(keep_values),
-      bits_(std::make_unique<faiss::IndexBinaryFlat>(CodeBytes(dimensions) * 8)) {}
+VectorIndex::VectorIndex(const SpaceIndex& owner, size_t dimensions)
+    : owner_(owner),
+      dimensions_(dimensions),
+      bits_(std::make_unique<faiss::IndexBinaryFlat>((dimensions + 63) / 64 * 64)) {}
 
 VectorIndex::~VectorIndex() = default;
 
+void VectorIndex::Reserve(size_t rows) {
+  bits_->xb.reserve(rows * bits_->code_size);
+  rows_.reserve(rows);
+  slots_.reserve(rows);
+  scales_.reserve(rows);
+}
+
 void VectorIndex::Add(Row row, const stored::Embedding& embedding) {
-  if (embedding.data().size() != dimensions_) return;
+  const std::string& values = embedding.data();
+  if (values.size() != dimensions_) return;
   slots_.resize(row + 1, kNoRow);
   slots_[row] = rows_.size();
-  if (keep_values_) {
-    if (rows_.size() % kBlockVectors == 0) {
-      values_.emplace_back().reserve(rows_.empty() ? 0 : kBlockVectors * dimensions_);
-    }
-    values_.back() += embedding.data();
-    inverse_norms_.push_back(InverseNorm(embedding.data()));
-  }
   rows_.push_back(row);
-  bits_->add(1, Binarize(embedding.data()).data());
+  const std::vector<uint8_t> code = Binarize(values);
+  bits_->add(1, code.data());
+  // Dividing by the vector's own product with its signs leaves the estimate unbiased.
+  int own = 0;
+  for (size_t bit = 0, i = 0; bit < 8; ++bit) {
+    for (size_t byte = 0; byte < code.size() && i < dimensions_; ++byte, ++i) {
+      own += static_cast<int8_t>(values[i]) * (2 * (code[byte] >> bit & 1) - 1);
+    }
+  }
+  scales_.push_back(own > 0 ? 1 / (static_cast<float>(own) * InverseNorm(values)) : 0);
 }
 
 void VectorIndex::Remove(Row row) {
-  if (SlotOf(row) == kNoRow) return;
-  rows_[std::exchange(slots_[row], kNoRow)] = kNoRow;
+  if (Holds(row)) rows_[std::exchange(slots_[row], kNoRow)] = kNoRow;
+}
+
+void VectorIndex::Encode(ByteWriter& out) const {
+  out.Array(rows_);
+  out.Array(scales_);
+  out.Array(bits_->xb);
+}
+
+void VectorIndex::Append(ByteReader& in, Row first_row) {
+  const size_t first_slot = rows_.size();
+  in.AppendArray(rows_);
+  in.AppendArray(scales_);
+  const std::string_view codes = in.String();
+  bits_->add(std::ssize(codes) / bits_->code_size, reinterpret_cast<const uint8_t*>(codes.data()));
+  if (rows_.size() > first_slot) slots_.resize(first_row + rows_.back() + 1, kNoRow);
+  for (size_t slot = first_slot; slot < rows_.size(); ++slot) {
+    rows_[slot] += first_row;
+    slots_[rows_[slot]] = slot;
+  }
 }
 
 absl::StatusOr<std::vector<Row>> VectorIndex::Candidates(const stored::Embedding& query,
@@ -79,61 +114,98 @@ absl::StatusOr<std::vector<Row>> VectorIndex::Candidates(const stored::Embedding
                                                          const RowMask* allowed) const {
   std::vector<Row> rows;
   if (query.data().size() != dimensions_) return rows;
-  const auto usable = [&](Row row) { return row != kNoRow && (!allowed || (*allowed)[row]); };
-  const size_t usable_count = std::ranges::count_if(rows_, usable);
-  // Scoring a vector in memory costs about as much as ranking eight codes.
-  if (usable_count <= std::max(2 * count, keep_values_ ? rows_.size() / 8 : 0)) {
-    std::ranges::copy_if(rows_, std::back_inserter(rows), usable);
-    return rows;
-  }
-  // This FAISS cannot filter a binary search, so ask for more until enough rows pass.
+  // FAISS's own search cannot filter, and is built without the instruction that counts bits, which
+  // makes it three times as slow as its kernel is when compiled here.
   const std::vector<uint8_t> code = Binarize(query.data());
-  omp_set_num_threads(1);
-  for (size_t wanted = count * rows_.size() / usable_count;; wanted *= 4) {
-    wanted = std::min(wanted, rows_.size());
-    std::vector<int32_t> distances(wanted);
-    std::vector<faiss::idx_t> slots(wanted);
-    try {
-      bits_->search(1, code.data(), wanted, distances.data(), slots.data());
-    } catch (const std::exception& error) {
-      return absl::InternalError(absl::StrCat("vector search failed: ", error.what()));
-    }
-    rows.clear();
-    for (const faiss::idx_t slot : slots) {
-      if (slot >= 0 && rows.size() < count && usable(rows_[slot])) rows.push_back(rows_[slot]);
-    }
-    if (2 * rows.size() >= count || wanted == rows_.size()) return rows;
+  const faiss::HammingComputerDefault from_query(code.data(), bits_->code_size);
+  constexpr uint16_t kLeftOut = std::numeric_limits<uint16_t>::max();
+  std::vector<uint16_t> distances(rows_.size(), kLeftOut);
+  std::vector<size_t> tally(bits_->d + 1);
+  size_t usable = 0;
+  for (size_t slot = 0; slot < rows_.size(); ++slot) {
+    if (rows_[slot] == kNoRow || (allowed != nullptr && !(*allowed)[rows_[slot]])) continue;
+    const int distance = from_query.hamming(&bits_->xb[slot * code.size()]);
+    distances[slot] = distance;
+    ++tally[distance];
+    ++usable;
   }
+  // Scoring a resident vector costs about as much as ranking eight codes.
+  if (usable <= std::max(2 * count, owner_.fields().AllResident() ? rows_.size() / 8 : 0)) {
+    count = usable;
+  }
+  size_t farthest = 0;
+  for (; tally[farthest] < count; ++farthest) count -= tally[farthest];
+  // `count` is now how many rows at the farthest distance there is room for. The newest win.
+  for (size_t slot = rows_.size(); slot-- > 0;) {
+    if (distances[slot] > farthest || (distances[slot] == farthest && count == 0)) continue;
+    count -= distances[slot] == farthest ? 1 : 0;
+    rows.push_back(rows_[slot]);
+  }
+  std::ranges::reverse(rows);
+  return rows;
 }
 
-const char* VectorIndex::Values(uint32_t slot) const {
-  return values_[slot / kBlockVectors].data() + slot % kBlockVectors * dimensions_;
+std::string_view VectorIndex::Vector(Row row, std::shared_ptr<const Strings>& keep) const {
+  if (const Strings* resident = owner_.fields().Resident(row)) return (*resident)[kTextVectorField];
+  keep = owner_.fields().Read(row, owner_.id(row));
+  return (*keep)[kTextVectorField];
+}
+
+std::vector<float> VectorIndex::Estimates(const stored::Embedding& query,
+                                          absl::Span<const Row> rows) const {
+  std::vector<float> cosines(rows.size());
+  if (query.data().size() != dimensions_) return cosines;
+  const float inverse_norm = InverseNorm(query.data());
+  const size_t code_bytes = bits_->code_size;
+  const SignTable signs(query.data(), owner_.fields().AllResident() ? 0 : code_bytes);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const uint32_t slot = SlotOf(rows[i]);
+    if (slot == kNoRow) continue;
+    if (const Strings* resident = owner_.fields().Resident(rows[i])) {
+      cosines[i] = CosineWith(query.data(), inverse_norm, (*resident)[kTextVectorField]);
+    } else {
+      const auto product = static_cast<float>(signs.Product(&bits_->xb[slot * code_bytes]));
+      cosines[i] = product * inverse_norm * scales_[slot];
+    }
+  }
+  return cosines;
 }
 
 std::vector<float> VectorIndex::Cosines(const stored::Embedding& query,
                                         absl::Span<const Row> rows) const {
-  std::vector<float> cosines(rows.size());
-  if (query.data().size() != dimensions_) return cosines;
-  const float inverse_norm = InverseNorm(query.data());
+  if (query.data().size() != dimensions_) return std::vector<float>(rows.size());
+  const bool all = rows.size() <= kMostRead;
+  std::vector<float> cosines = all ? std::vector<float>(rows.size()) : Estimates(query, rows);
+  std::vector<uint32_t> unsure;
   for (size_t i = 0; i < rows.size(); ++i) {
-    const uint32_t slot = SlotOf(rows[i]);
-    if (slot == kNoRow) continue;
-    cosines[i] =
-        Dot(query.data().data(), Values(slot), dimensions_) * inverse_norm * inverse_norms_[slot];
+    if (Holds(rows[i]) && (all || owner_.fields().Resident(rows[i]) == nullptr))
+      unsure.push_back(i);
+  }
+  if (unsure.size() > kMostRead) {
+    std::ranges::nth_element(unsure, unsure.begin() + kMostRead, std::greater(),
+                             [&](uint32_t i) { return cosines[i]; });
+    unsure.resize(kMostRead);
+    std::ranges::sort(unsure);
+  }
+  const float inverse_norm = InverseNorm(query.data());
+  std::shared_ptr<const Strings> keep;
+  for (const uint32_t i : unsure) {
+    cosines[i] = CosineWith(query.data(), inverse_norm, Vector(rows[i], keep));
   }
   return cosines;
 }
 
 float VectorIndex::Cosine(Row a, Row b) const {
-  const uint32_t x = SlotOf(a);
-  const uint32_t y = SlotOf(b);
-  if (x == kNoRow || y == kNoRow) return 0;
-  return Dot(Values(x), Values(y), dimensions_) * inverse_norms_[x] * inverse_norms_[y];
+  if (!Holds(a) || !Holds(b)) return 0;
+  std::shared_ptr<const Strings> keep_a;
+  std::shared_ptr<const Strings> keep_b;
+  const std::string_view field = Vector(a, keep_a);
+  if (field.empty()) return 0;
+  return CosineWith(field.substr(sizeof(float)), ValueAt<float>(field, 0), Vector(b, keep_b));
 }
 
 size_t VectorIndex::MemoryBytes() const {
-  return bits_->xb.size() + (rows_.size() + slots_.size() + inverse_norms_.size()) * 4 +
-         (keep_values_ ? rows_.size() * dimensions_ : 0);
+  return bits_->xb.size() + (rows_.size() + slots_.size() + scales_.size()) * 4;
 }
 
 }  // namespace earwitness

@@ -1,7 +1,9 @@
+#include <cmath>
 #include <map>
 #include <random>
 #include <thread>
 
+#include "absl/time/clock.h"
 #include "storage/index/embedding.h"
 #include "tests/storage/store_fixture.h"
 #include "tests/support/stored_bytes/stored_bytes.h"
@@ -13,7 +15,16 @@ namespace fs = std::filesystem;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::Not;
-using StoreTest = StoreFixture;
+
+class StoreTest : public StoreFixture {
+ protected:
+  void ChangeAtRandom();
+  void UseSmallBlocks() {
+    options_.resident_records = 5;
+    options_.block_records = 12;
+    Reopen();
+  }
+};
 
 stored::Embedding RandomVector(std::mt19937& random, std::string_view model, int size = 128) {
   std::vector<float> values(size);
@@ -34,6 +45,14 @@ void ExpectSame(const SpaceView& view, const std::map<RecordId, stored::Record>&
     const Row row = view->rows()[position++];
     ASSERT_EQ(view->id(row), record->id());
     EXPECT_EQ(view.text(row), record->text());
+    EXPECT_EQ(view->Find(record->id()), row);
+    EXPECT_EQ(view.external_id(row), record->external_id());
+    EXPECT_THAT(view.prosody(row), ::testing::ElementsAreArray(record->prosody().measures()));
+    EXPECT_EQ(view->Name(view->session(row)), record->session());
+    ASSERT_EQ(view->sounds(row).size(), record->sounds_size());
+    for (int i = 0; i < record->sounds_size(); ++i) {
+      EXPECT_EQ(view->Name(view->sounds(row)[i].label), record->sounds(i).label());
+    }
     Row& last = last_in_session.try_emplace(record->session(), kNoRow).first->second;
     EXPECT_EQ(view->previous(row), last);
     if (last != kNoRow) {
@@ -49,7 +68,7 @@ void ExpectSame(const SpaceView& view, const std::map<RecordId, stored::Record>&
   for (const auto& [word, count] : word_counts) EXPECT_EQ(view->words().Match(word).size(), count);
 }
 
-TEST_F(StoreTest, RandomChangesMatchAnInMemoryModel) {
+void StoreTest::ChangeAtRandom() {
   std::mt19937 random(7);
   std::map<RecordId, stored::Record> model;
   const auto make = [&](RecordId id) {
@@ -60,6 +79,11 @@ TEST_F(StoreTest, RandomChangesMatchAnInMemoryModel) {
     record.set_capture_time_us(random() % 200);
     record.set_text(absl::StrCat(100 + random() % 9));
     *record.mutable_text_embedding() = RandomVector(random, "text");
+    record.set_external_id(absl::StrCat("turn", random()));
+    for (unsigned i = random() % 3; i > 0; --i) {
+      record.mutable_prosody()->add_measures(static_cast<float>(random() % 100));
+      record.add_sounds()->set_label(absl::StrCat("sound", random() % 4));
+    }
     return record;
   };
   for (int round = 0; round < 80; ++round) {
@@ -75,10 +99,108 @@ TEST_F(StoreTest, RandomChangesMatchAnInMemoryModel) {
       *change.add_add_records()->mutable_record() = model[id] = make(id);
     }
     ASSERT_OK(space_->Write(change));
-    clocks_.Pass(absl::Seconds(1));
+    clocks_.Pass(absl::Seconds(round % 4 == 0 ? 90 : 1));
+    ASSERT_OK(store_->Tend());
     if (round % 25 == 24) Reopen();
     ASSERT_NO_FATAL_FAILURE(ExpectSame(*space_->Read(), model)) << "round " << round;
   }
+}
+
+TEST_F(StoreTest, RandomChangesMatchAnInMemoryModel) { ChangeAtRandom(); }
+
+TEST_F(StoreTest, RandomChangesMatchTheModelThroughBlocks) {
+  UseSmallBlocks();
+  ChangeAtRandom();
+  EXPECT_THAT((*space_->Read())->blocks(), Not(IsEmpty()));
+}
+
+TEST_F(StoreTest, AForgetTakesOnlyItsOwnBlockAndLeavesNoBytesInAny) {
+  UseSmallBlocks();
+  std::string turns = "put_voices { id: 100 }";
+  for (RecordId id = 1; id <= 40; ++id) {
+    turns += Turn(id, absl::StrCat("voice_id: 100 shapes_voice: true text: 'tulips zq", id,
+                                   "zq tulips' voice_embedding { model_id: 'm' data: '\\x7f' }"));
+  }
+  Write(turns);
+  const auto blocks = [&] { return (*space_->Read())->blocks().size(); };
+  ASSERT_OK(store_->Tend());
+  ASSERT_EQ(blocks(), 3);
+  Write("forget_records: 17");
+  EXPECT_EQ(blocks(), 2);
+  clocks_.Pass(absl::Minutes(2));
+  ASSERT_OK(store_->Tend());
+  EXPECT_EQ(blocks(), 3);
+  ASSERT_OK(store_->Purge());
+  EXPECT_THAT(FilesHolding(options_.directory, "zq17zq"), IsEmpty());
+
+  Reopen();
+  ASSERT_OK_AND_ASSIGN(const SpaceView view, space_->Read());
+  EXPECT_EQ(view->fields().Resident(view->Find(1)), nullptr);
+  EXPECT_EQ(view->Heard(100, "m")->count, 39);
+  const std::vector<ScoredRow> matches = view->words().Match("tulip");
+  ASSERT_EQ(matches.size(), 39);
+  EXPECT_EQ(matches.front().score, matches.back().score);
+  EXPECT_EQ(
+      view.Nearest(stored::KIND_SPEAKER, view.Load(1)->voice_embedding(), 50, nullptr)->size(), 39);
+}
+
+TEST_F(StoreTest, CosinesOfRowsOnDiskAreEstimatedWellAndExactForTheNearest) {
+  options_.resident_records = 100;
+  Reopen();
+  std::mt19937 random(5);
+  const stored::Embedding query = RandomVector(random, "text", 384);
+  stored::Change change;
+  std::vector<float> exact;
+  for (RecordId id = 1; id <= 2500; ++id) {
+    stored::Record& record = *change.add_add_records()->mutable_record();
+    record.set_id(id);
+    *record.mutable_text_embedding() = RandomVector(random, "text", 384);
+    // Each shares a few more of the query's values.
+    record.mutable_text_embedding()->mutable_data()->replace(0, id / 10, query.data(), 0, id / 10);
+    exact.push_back(Cosine(query, record.text_embedding()));
+  }
+  ASSERT_OK(space_->Write(change));
+  Reopen();
+  ASSERT_OK_AND_ASSIGN(const SpaceView view, space_->Read());
+  const std::vector<float> cosines =
+      view->Vectors(stored::KIND_WORDS, "text")->Cosines(query, view->rows());
+  double squares = 0;
+  for (size_t i = 0; i < exact.size(); ++i) {
+    squares += (cosines[i] - exact[i]) * (cosines[i] - exact[i]);
+    if (exact[i] > 0.58F) {
+      EXPECT_NEAR(cosines[i], exact[i], 1e-5);
+    }
+  }
+  EXPECT_LT(std::sqrt(squares / 2500), 0.04);
+}
+
+TEST_F(StoreTest, AWriterGetsPastReadersThatAlwaysOverlap) {
+  // Each reader keeps its view until the other has one too, or is seen to be held back.
+  std::atomic<int> views = 0;
+  std::vector<std::jthread> readers;
+  readers.reserve(2);
+  for (int t = 0; t < 2; ++t) {
+    readers.emplace_back([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+        const SpaceView view = space_->Read().value();
+        const int mine = ++views;
+        for (int i = 0; i < 50 && views == mine; ++i) absl::SleepFor(absl::Milliseconds(1));
+      }
+    });
+  }
+  while (views < 10) absl::SleepFor(absl::Milliseconds(1));
+  for (RecordId id = 1; id <= 5; ++id) EXPECT_THAT(Write(Turn(id, "")).added, ElementsAre(id));
+}
+
+TEST_F(StoreTest, ANameThatIsKeptOutComesBackOnlyOnPurpose) {
+  ASSERT_OK(store_->Delete("other", /*keep_out=*/true));
+  Reopen();
+  EXPECT_THAT(store_->FindOrCreate("other", ""),
+              FailsWith(absl::StatusCode::kFailedPrecondition, "kept out"));
+  ASSERT_OK(store_->Create("other", store_->DefaultSettings()));
+  ASSERT_OK(store_->Delete("other"));
+  Reopen();
+  EXPECT_OK(store_->FindOrCreate("other", ""));
 }
 
 TEST_F(StoreTest, AFilterFindsFarVectorsAmongThousandsOfNearOnes) {
@@ -299,7 +421,7 @@ TEST_F(StoreTest, ASecondOpenOfTheFolderIsRefused) {
 TEST_F(StoreTest, ANewerFormatIsRefusedUntouched) {
   Write(Turn(1, "text: 'one'"));
   Close();
-  WriteFile(options_.directory / "FORMAT", "2\n");
+  WriteFile(options_.directory / "FORMAT", "3\n");
   const auto snapshot = [&] {
     std::map<fs::path, fs::file_time_type> files;
     for (const auto& file : fs::recursive_directory_iterator(options_.directory))
@@ -307,7 +429,7 @@ TEST_F(StoreTest, ANewerFormatIsRefusedUntouched) {
     return files;
   };
   const auto before = snapshot();
-  EXPECT_THAT(Store::Open(options_), FailsWith(absl::StatusCode::kFailedPrecondition, "format 2"));
+  EXPECT_THAT(Store::Open(options_), FailsWith(absl::StatusCode::kFailedPrecondition, "format 3"));
   EXPECT_EQ(snapshot(), before);
 }
 
