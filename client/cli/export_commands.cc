@@ -26,6 +26,10 @@ absl::Status RunExport(Context& context) {
   if (arguments.Has("--speaker") && request.speaker().empty()) {
     return absl::InvalidArgumentError("--speaker is empty");
   }
+  // The daemon exports a space that does not exist as an empty one.
+  v1::GetSpaceRequest exists;
+  exists.set_space(request.space());
+  RETURN_IF_ERROR(context.client().GetSpace(exists).status());
   const std::string path = arguments.Get("--output", "-");
   const bool on_screen = path == "-" && isatty(STDOUT_FILENO) != 0;
   return WriteOutput(path, [&](std::ostream& out) {
@@ -107,7 +111,7 @@ absl::Status RunRestore(Context& context) {
   const std::string path = context.arguments().Get("FILE");
   const std::string name = DisplayName(path);
   ASSIGN_OR_RETURN(const FileBytes file, FileBytes::Open(path));
-  const absl::StatusOr<std::vector<Line>> lines = SplitLines(file.view());
+  const absl::StatusOr<std::vector<Line>> lines = SplitLines(file.view(), /*most_megabytes=*/64);
   RETURN_IF_ERROR(Within(name, lines.status()));
   if (lines->empty()) return absl::InvalidArgumentError(absl::StrCat(name, " is empty"));
   const auto checked = RestorePass(context, *lines, /*validate_only=*/true);

@@ -73,6 +73,7 @@ class Importer {
     all.set_added_count(all.added_count() + reply->added_count());
     all.set_repeated_count(all.repeated_count() + reply->repeated_count());
     all.set_forgotten_count(all.forgotten_count() + reply->forgotten_count());
+    all.set_refused_count(all.refused_count() + reply->refused_count());
     all.set_paused_count(all.paused_count() + reply->paused_count());
     *all.mutable_audio_duration() =
         ToProto(FromProto(all.audio_duration()) + FromProto(reply->audio_duration()));
@@ -111,6 +112,10 @@ std::string Summary(const v1::AddTurnsResponse& reply) {
   }
   if (reply.forgotten_count() > 0) {
     absl::StrAppend(&summary, "; ", reply.forgotten_count(), " skipped as forgotten");
+  }
+  if (reply.refused_count() > 0) {
+    absl::StrAppend(&summary, "; ", reply.refused_count(),
+                    " not kept, by an opt-out or the policy");
   }
   if (reply.paused_count() > 0) {
     absl::StrAppend(&summary, "; ", reply.paused_count(), " skipped, from a pause");

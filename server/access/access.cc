@@ -120,6 +120,12 @@ absl::Status Caller::Authorize(std::string_view method, std::string_view space) 
   return require(IsOperator(), "the admin scope on every space");
 }
 
+absl::Status Caller::AuthorizeRevival(bool include_forgotten) const {
+  if (!include_forgotten || Has(v1::SCOPE_FORGET)) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      "include_forgotten needs a token with the forget or admin scope");
+}
+
 void Caller::Redact(v1::Record& record) const {
   const VoiceId only = token_.voice_id();
   if (Has(v1::SCOPE_READ) && (only == 0 || ParseId(record.speaker().id()) == only)) return;

@@ -48,6 +48,9 @@ class Caller {
 
   // PERMISSION_DENIED unless the caller may call `method` on `space`.
   absl::Status Authorize(std::string_view method, std::string_view space) const;
+  // PERMISSION_DENIED if a write asks to bring back what was forgotten, and the caller may not
+  // forget.
+  absl::Status AuthorizeRevival(bool include_forgotten) const;
   // A write returns records, which a repeat may not have sent. This cuts one that the caller could
   // not read down to a receipt.
   void Redact(v1::Record& record) const;

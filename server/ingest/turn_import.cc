@@ -106,7 +106,7 @@ class Import final : public TurnImport {
   }
 
  private:
-  enum class Fate { kNew, kRepeated, kForgotten, kPaused };
+  enum class Fate { kNew, kRepeated, kForgotten, kRefused, kPaused };
 
   struct Item {
     Fate fate = Fate::kNew;
@@ -159,6 +159,7 @@ class Import final : public TurnImport {
       if (!is_first) items_[i].fate = Fate::kRepeated;
     }
     ASSIGN_OR_RETURN(const SpaceView view, context_.store.Read(request_.space()));
+    RETURN_IF_ERROR(CheckMaySpeakAs(*view, visibility_.only_voice, turn(i).speaker()));
     if (space_ != nullptr) RETURN_IF_ERROR(Recognize(view, i));
     if (turn(i).has_privacy() && items_[i].fate == Fate::kNew) {
       RETURN_IF_ERROR(CheckPrivateTurn(*view, turn(i)));
@@ -254,7 +255,7 @@ class Import final : public TurnImport {
 
   absl::StatusOr<stored::Change> MakeChange(const SpaceView& view) {
     stored::Change change;
-    RecordWriter writer(context_, view, sessions_, change);
+    RecordWriter writer(context_, view, sessions_, visibility_.only_voice, change);
     for (size_t i = committed_; i < heard_; ++i) {
       Item& item = items_[i];
       // Another call may have stored the turn since it was checked.
@@ -300,16 +301,22 @@ class Import final : public TurnImport {
     const SpaceView& view = reader.view();
     const auto is_gone = [&](RecordId id) { return view->Find(id) == kNoRow; };
     const int gone = static_cast<int>(std::ranges::count_if(item.ids, is_gone));
+    bool refused = gone > 0 && gone == std::ssize(item.ids);
     if (item.receipt.turn_key() != 0 && (item.fate != Fate::kNew || gone > 0)) {
       ASSIGN_OR_RETURN(const auto receipt, view.FindReceipt(item.receipt.turn_key()));
       if (receipt) item.ids.assign(receipt->record_ids().begin(), receipt->record_ids().end());
       if (receipt && receipt->forgotten()) item.fate = Fate::kForgotten;
+      // That is all that a refusal leaves, and a repeat of the turn is refused too.
+      if (receipt) refused = receipt->record_ids().empty() && receipt->content_key() == 0;
     } else if (gone > 0 && fenced > 0) {
       item.fate = Fate::kForgotten;
     }
     if (item.fate == Fate::kForgotten) fenced -= gone;
+    if (refused && (item.fate == Fate::kNew || item.fate == Fate::kRepeated))
+      item.fate = Fate::kRefused;
 
     if (item.fate == Fate::kNew) response_.set_added_count(response_.added_count() + 1);
+    if (item.fate == Fate::kRefused) response_.set_refused_count(response_.refused_count() + 1);
     if (item.fate == Fate::kPaused) response_.set_paused_count(response_.paused_count() + 1);
     if (item.fate == Fate::kRepeated) response_.set_repeated_count(response_.repeated_count() + 1);
     if (item.fate == Fate::kForgotten) {

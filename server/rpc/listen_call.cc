@@ -139,6 +139,7 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
     if (!slot_) {
       if (!incoming_.has_start()) return NoStart();
       RETURN_IF_ERROR(Admit(core_, caller_, kMethod, incoming_.start().space()));
+      RETURN_IF_ERROR(caller_.AuthorizeRevival(incoming_.start().include_forgotten()));
       ASSIGN_OR_RETURN(slot_, core_.stream_quota.Acquire(incoming_.start().space()));
       space_ = incoming_.start().space();
       device_ = incoming_.start().device().substr(0, kMaxIdBytes);

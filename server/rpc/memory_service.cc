@@ -36,6 +36,7 @@ class MemoryService final
   grpc::Status AddTurns(ServerContext* context, const v1::AddTurnsRequest* request,
                         v1::AddTurnsResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
+      RETURN_IF_ERROR(call.caller().AuthorizeRevival(request->include_forgotten()));
       const auto import = core_.ingest.AddTurns(*request, call.caller().visibility());
       RETURN_IF_ERROR(call.AsIngest([&] { return import->Step(); }));
       *response = import->TakeResponse();

@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "proto/support/record_limits.h"
 #include "proto/support/status_macros.h"
 #include "server/speakers/voice_labels.h"
@@ -14,19 +15,26 @@
 namespace earwitness {
 
 std::string FoldName(std::string_view name) {
-  name = absl::StripAsciiWhitespace(name);
-  if (std::ranges::all_of(name, absl::ascii_isascii)) return absl::AsciiStrToLower(name);
-  utf8proc_uint8_t* folded = nullptr;
-  const utf8proc_ssize_t size = utf8proc_map(
-      reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name), &folded,
-      static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD));
-  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(folded, std::free);
-  if (size < 0) return std::string(name);
-  return {reinterpret_cast<const char*>(folded), static_cast<size_t>(size)};
+  std::string folded = absl::AsciiStrToLower(name);
+  if (!std::ranges::all_of(name, absl::ascii_isascii)) {
+    // The acute accent is typed for an apostrophe, and would decompose into a space and a mark.
+    folded = absl::StrReplaceAll(folded, {{"´", "'"}, {"′", "'"}, {"‛", "'"}, {"ʻ", "'"}});
+    utf8proc_uint8_t* mapped = nullptr;
+    // IGNORE drops what is invisible. LUMP makes each kind of space, apostrophe and dash plain.
+    const utf8proc_ssize_t size = utf8proc_map(
+        reinterpret_cast<const utf8proc_uint8_t*>(folded.data()), std::ssize(folded), &mapped,
+        static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD |
+                                       UTF8PROC_IGNORE | UTF8PROC_LUMP));
+    const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(mapped, std::free);
+    if (size >= 0) folded.assign(reinterpret_cast<const char*>(mapped), size);
+  }
+  std::ranges::replace(folded, '`', '\'');
+  absl::RemoveExtraAsciiWhitespace(&folded);
+  return folded;
 }
 
 absl::Status CheckName(std::string_view name) {
-  if (absl::StripAsciiWhitespace(name).empty()) {
+  if (FoldName(name).empty()) {
     return absl::InvalidArgumentError("a name is blank; give at least one letter");
   }
   RETURN_IF_ERROR(CheckLength("a name", name, kMaxNameBytes));
@@ -41,10 +49,14 @@ VoiceId FindSpeaker(const SpaceIndex& index, std::string_view speaker) {
   const std::string wanted = FoldName(speaker);
   if (wanted.empty()) return 0;
   const auto matches = [&](const std::string& name) { return FoldName(name) == wanted; };
+  // Version 0.1.0 could store two spellings as two people. An opt-out under either holds.
+  VoiceId first = 0;
   for (const auto& [id, voice] : index.voices()) {
-    if (matches(voice.name()) || std::ranges::any_of(voice.aliases(), matches)) return id;
+    if (!matches(voice.name()) && !std::ranges::any_of(voice.aliases(), matches)) continue;
+    if (voice.opted_out()) return id;
+    if (first == 0) first = id;
   }
-  return FindUnnamedVoice(index, wanted);
+  return first != 0 ? first : FindUnnamedVoice(index, wanted);
 }
 
 absl::StatusOr<VoiceId> RequireSpeaker(const SpaceIndex& index, std::string_view speaker) {

@@ -13,7 +13,8 @@ namespace earwitness {
 
 inline constexpr size_t kMaxNameBytes = 128;
 
-// `name` as names are compared: trimmed, and in one Unicode case and form.
+// `name` as names are compared: trimmed, in one Unicode case and form, with one kind of space,
+// apostrophe and dash, and with nothing invisible.
 std::string FoldName(std::string_view name);
 // INVALID_ARGUMENT for a name that is blank, too long or holds a control character.
 absl::Status CheckName(std::string_view name);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "proto/support/status_macros.h"
+#include "server/speakers/names.h"
 
 namespace earwitness {
 namespace {
@@ -19,18 +20,36 @@ void PlaceDraft(absl::Time origin, Draft& draft) {
   draft.record.set_duration_us(absl::ToInt64Microseconds(SamplesToDuration(draft.range.size())));
 }
 
+absl::Status CheckMaySpeakAs(const SpaceIndex& index, std::optional<VoiceId> only_voice,
+                             std::string_view speaker) {
+  if (!only_voice || speaker.empty() || FindSpeaker(index, speaker) == *only_voice) {
+    return absl::OkStatus();
+  }
+  return absl::PermissionDeniedError(
+      "this token is for one person, and cannot store a turn as anyone else");
+}
+
 RecordWriter::RecordWriter(IngestContext& context, const SpaceView& view, SessionNamer& sessions,
-                           stored::Change& change)
+                           std::optional<VoiceId> only_voice, stored::Change& change)
     : context_(context),
       view_(view),
       sessions_(sessions),
+      only_voice_(only_voice),
       change_(change),
       attributor_(
           view, context.models.voice_encoder().model_id(),
           context.models.voice_encoder().thresholds(),
           [&store = context.store] { return store.NewId(); }, change) {}
 
+bool RecordWriter::IsSomeoneElse(VoiceId voice) const {
+  const stored::Voice* known = view_->FindVoice(voice);
+  // Someone who opted out stays credited, so that their speech is dropped.
+  return only_voice_ && voice != *only_voice_ && known != nullptr && !known->name().empty() &&
+         !known->opted_out() && !known->media();
+}
+
 absl::Status RecordWriter::Add(Draft& draft) {
+  RETURN_IF_ERROR(CheckMaySpeakAs(*view_, only_voice_, draft.speaker));
   Store& store = context_.store;
   stored::Record& record = draft.record;
   record.set_id(store.NewId());
@@ -47,6 +66,12 @@ absl::Status RecordWriter::Add(Draft& draft) {
     RETURN_IF_ERROR(attributor_.CreditSupplied(draft.speaker, draft.clues, record));
   } else if (record.has_speech()) {
     RETURN_IF_ERROR(attributor_.CreditHeard(draft.clues, draft.media_playing, record));
+    if (IsSomeoneElse(record.voice_id())) {
+      record.clear_voice_id();
+      record.clear_speaker_confidence();
+      record.clear_speaker_supplied();
+      record.clear_shapes_voice();
+    }
   }
   // A voice that was new when the recognisers were compared starts from that comparison.
   const bool tallied =
@@ -66,7 +91,9 @@ absl::Status RecordWriter::Add(Draft& draft) {
 
 absl::Status RecordWriter::Amend(RecordId id, const Draft& draft) {
   if (view_->Find(id) == kNoRow) return absl::OkStatus();
+  RETURN_IF_ERROR(CheckMaySpeakAs(*view_, only_voice_, draft.speaker));
   ASSIGN_OR_RETURN(stored::Record record, view_.Load(id));
+  if (IsSomeoneElse(record.voice_id())) return absl::OkStatus();
   record.set_text(draft.record.text());
   record.set_text_confidence(draft.record.text_confidence());
   record.set_text_supplied(true);

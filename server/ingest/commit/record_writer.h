@@ -1,6 +1,9 @@
 #ifndef EARWITNESS_SERVER_INGEST_COMMIT_RECORD_WRITER_H_
 #define EARWITNESS_SERVER_INGEST_COMMIT_RECORD_WRITER_H_
 
+#include <optional>
+#include <string_view>
+
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "earwitness/stored/stored.pb.h"
@@ -21,12 +24,17 @@ bool IsFuture(const Store& store, absl::Time time);
 // come counts as now, so a fast clock does not escape a pause.
 bool InPause(const Store& store, const stored::Settings& settings, const stored::Record& record);
 
+// PERMISSION_DENIED if a caller who is limited to `only_voice` names anyone else as the speaker.
+absl::Status CheckMaySpeakAs(const SpaceIndex& index, std::optional<VoiceId> only_voice,
+                             std::string_view speaker);
+
 // Adds drafts to one change, settling each one's id, session and speaker. It runs no model. Make
 // one inside `Space::Write`; its arguments must outlive it.
 class RecordWriter {
  public:
+  // With `only_voice`, no record is credited to any other named person.
   RecordWriter(IngestContext& context, const SpaceView& view, SessionNamer& sessions,
-               stored::Change& change);
+               std::optional<VoiceId> only_voice, stored::Change& change);
 
   // Moves the record and the audio out of `draft`.
   absl::Status Add(Draft& draft);
@@ -35,9 +43,12 @@ class RecordWriter {
   absl::Status Amend(RecordId id, const Draft& draft);
 
  private:
+  bool IsSomeoneElse(VoiceId voice) const;
+
   IngestContext& context_;
   const SpaceView& view_;
   SessionNamer& sessions_;
+  const std::optional<VoiceId> only_voice_;
   stored::Change& change_;
   Attributor attributor_;
 };

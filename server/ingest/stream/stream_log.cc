@@ -231,7 +231,7 @@ absl::StatusOr<std::vector<RecordId>> StreamLog::Commit(std::vector<Draft> draft
   const auto make = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
     RETURN_IF_ERROR(CheckOwner());
     stored::Change change;
-    RecordWriter writer(context_, view, sessions_, change);
+    RecordWriter writer(context_, view, sessions_, visibility_.only_voice, change);
     for (Draft& draft : drafts) {
       stored::Record& record = draft.record;
       Stretch stretch = {TakeWordless(draft), draft.range, record.has_speech(), draft.kind};
