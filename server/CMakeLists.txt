@@ -5,6 +5,7 @@ endforeach()
 earwitness_library(daemon PUBLIC earwitness_rpc
                    PRIVATE earwitness_models CLI11::CLI11 spdlog::spdlog nlohmann_json::nlohmann_json
                            absl::log_initialize absl::log_globals absl::log_sink_registry)
+target_link_libraries(earwitness_daemon PRIVATE tomlplusplus::tomlplusplus re2::re2)
 # Parsing flags needs no optimiser, which would triple its compile time.
 target_compile_options(earwitness_daemon PRIVATE -O0)
 # These run once for a call or an utterance, and leave the heavy work to other targets.

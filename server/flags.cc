@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "proto/support/duration_text.h"
+#include "server/config_file.h"
 
 namespace earwitness {
 namespace {
@@ -22,11 +23,13 @@ absl::Duration ParseDuration(const std::string& flag, std::string_view text) {
   if (duration >= absl::Seconds(1) && duration <= absl::Hours(100 * 365 * 24)) return duration;
   throw CLI::ValidationError(
       flag,
-      absl::StrCat("'", text,
-                   "' is not a length of time from a second to 100 years, such as 30s, 12h or 7d"));
+      absl::StrCat(
+          "'", text,
+          "' is not a length of time from a second to 100 years, such as 30min, 12h, 7d or 1y"));
 }
 
-void ParseRetention(const std::string& text, stored::Policy& policy) {
+void ParseRetention(const std::string& text, Invocation& invocation) {
+  stored::Policy& policy = invocation.settings.store.default_policy;
   const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
   const auto* field =
       policy.GetDescriptor()->FindFieldByName(absl::StrReplaceAll(parts.first, {{"-", "_"}}));
@@ -39,7 +42,12 @@ void ParseRetention(const std::string& text, stored::Policy& policy) {
   stored::Retention retention;
   retention.set_off(parts.second == "off");
   if (parts.second != "off" && parts.second != "forever") {
-    retention.set_period_us(absl::ToInt64Microseconds(ParseDuration("--retain", parts.second)));
+    const absl::Duration period = ParseDuration("--retain", parts.second);
+    retention.set_period_us(absl::ToInt64Microseconds(period));
+    if (period < absl::Hours(1)) {
+      invocation.warnings.push_back(
+          absl::StrCat("--retain ", text, ": ", ShortRetentionWarning(parts.second)));
+    }
   }
   policy.GetReflection()->MutableMessage(&policy, field)->CopyFrom(retention);
 }
@@ -131,13 +139,24 @@ void Define(CLI::App& app, Invocation& invocation) {
                  "The score that a sound label needs; lower hears more, and invents more")
       ->check(CLI::Range(0.0, 1.0));
 
+  app.option_defaults()->group("Encryption and backups");
+  // An empty value, as from a variable that was never set, must not mean no encryption.
+  const auto named = [](const std::string& path) { return path.empty() ? "name a file" : ""; };
+  app.add_option("--key-file", store.key_file,
+                 "Encrypt the store with this key, converting a plain one")
+      ->check(named);
+  app.add_option("--backup-dir", settings.backups.directory,
+                 "Make backups in this folder on a schedule; off by default");
+  AddDuration(app, "--backup-every", settings.backups.interval, "The time between those backups");
+  app.add_option("--backup-keep", settings.backups.keep, "How many of them to keep")->check(count);
+
   app.option_defaults()->group("New spaces");
   app.add_flag("--create-on-write,!--no-create-on-write", store.create_on_write,
                "Create a space by its first write");
   app.add_option_function<std::vector<std::string>>(
          "--retain",
-         [&store](const std::vector<std::string>& rules) {
-           for (const std::string& rule : rules) ParseRetention(rule, store.default_policy);
+         [&invocation](const std::vector<std::string>& rules) {
+           for (const std::string& rule : rules) ParseRetention(rule, invocation);
          },
          "Default retention, as in words=365d, delivery=off or audio=forever; may be repeated")
       ->delimiter(',')
@@ -183,11 +202,26 @@ void Define(CLI::App& app, Invocation& invocation) {
   app.option_defaults()->group("Other")->configurable(false);
   app.set_config("--config", "", "A TOML file whose keys are these flags' names")
       ->envname("EARWITNESSD_CONFIG");
+  app.config_formatter(std::make_shared<ConfigFile>());
   app.allow_config_extras(CLI::config_extras_mode::error);
-  app.add_flag("--check-config", invocation.check_config,
-               "Check the settings and the model pack, and exit");
-  app.add_flag("--create-operator-token", invocation.create_operator_token,
-               "Print a new token that may do everything, and exit; the daemon must be stopped");
+  const std::vector<CLI::Option*> commands = {
+      app.add_flag("--check-config", invocation.check_config,
+                   "Check the settings and the model pack, and exit"),
+      app.add_flag(
+          "--create-operator-token", invocation.create_operator_token,
+          "Print a new token that may do everything, and exit; the daemon must be stopped"),
+      app.add_option("--create-key", invocation.create_key,
+                     "Write a new key to this file, and exit")
+          ->check(named),
+      app.add_option("--change-key", invocation.change_key,
+                     "Move a stopped store from --key-file to the key in this file, and exit")
+          ->check(named),
+      app.add_flag("--check", invocation.check, "Verify a stopped store; exits 1 on damage"),
+      app.add_flag("--repair", invocation.repair,
+                   "Save all that can be read of a damaged store, say what was lost, and exit")};
+  for (size_t i = 2; i < commands.size(); ++i) {
+    for (size_t before = 0; before < i; ++before) commands[i]->excludes(commands[before]);
+  }
   app.set_version_flag("--version", std::string(DaemonVersion()));
 }
 

@@ -1,8 +1,10 @@
 #ifndef EARWITNESS_SERVER_FLAGS_H_
 #define EARWITNESS_SERVER_FLAGS_H_
 
+#include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "server/rpc/settings.h"
 
@@ -14,6 +16,12 @@ struct Invocation {
   std::string log_level = "info";
   bool check_config = false;
   bool create_operator_token = false;
+  std::optional<std::string> create_key;
+  std::optional<std::string> change_key;
+  bool check = false;
+  bool repair = false;
+  // Of settings that are valid, but likely not what was meant.
+  std::vector<std::string> warnings;
 };
 
 // Reads the flags, the config file and the environment, which win in that order over the profile.

@@ -16,6 +16,8 @@
 #include "server/http/gateway.h"
 #include "server/logging.h"
 #include "server/rpc/server.h"
+#include "server/store_commands.h"
+#include "storage/db/key_file.h"
 
 namespace earwitness {
 namespace {
@@ -78,11 +80,16 @@ absl::Status ServeUntilSignal(const Settings& settings) {
 }
 
 absl::Status Run(const Invocation& invocation) {
+  if (const auto outcome = RunStoreCommand(invocation)) return *outcome;
+  for (const std::string& warning : invocation.warnings) spdlog::warn("{}", warning);
   if (invocation.create_operator_token) return PrintOperatorToken(invocation.settings);
   RETURN_IF_ERROR(http::CheckGatewaySettings(invocation.settings));
   RETURN_IF_ERROR(CheckSettings(invocation.settings));
   if (!invocation.check_config) return ServeUntilSignal(invocation.settings);
   RETURN_IF_ERROR(LoadModels(invocation.settings).status());
+  if (const Store::Options& store = invocation.settings.store; !store.key_file.empty()) {
+    RETURN_IF_ERROR(ReadKeyFile(store.key_file, store.directory).status());
+  }
   std::cout << "The settings and the model pack are valid.\n";
   return absl::OkStatus();
 }

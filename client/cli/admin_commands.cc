@@ -31,17 +31,24 @@ absl::Status RunStatus(Context& context) {
   RETURN_IF_ERROR(reply.status());
   return context.Print(*reply, [&] {
     std::vector<std::vector<std::string>> rows = {
-        {"Serving", context.client_options().address},
+        {reply->damage().empty() ? "Serving" : "DAMAGED", context.client_options().address},
         {"Version", reply->version()},
         {"Profile", absl::StrCat(reply->profile(), ", ", Count(reply->workers(), "worker"))},
         {"Model pack", reply->pack()},
         {"Up for", FormatSpan(FromProto(reply->uptime()))},
         {"Memory", absl::StrCat(FormatSize(reply->resident_bytes()), ", with ",
                                 Count(reply->loaded_spaces(), "space"), " loaded")},
-        {"Disk", FormatSize(reply->disk_bytes())},
+        {"Disk", FormatSize(reply->disk_bytes()) + (reply->encrypted() ? ", encrypted" : "")},
         {"Work", absl::StrCat(Count(reply->open_streams(), "stream"), " open, ",
                               Count(reply->queued_tasks(), "task"), " queued, ",
                               Count(reply->shed_calls(), "call"), " shed")}};
+    if (reply->has_last_backup_time()) {
+      const absl::Duration age = absl::Now() - FromProto(reply->last_backup_time());
+      rows.push_back({"Last backup", FormatSpan(std::max(age, absl::ZeroDuration())) + " ago"});
+    }
+    if (!reply->backup_failure().empty())
+      rows.push_back({"Backup failed", reply->backup_failure()});
+    for (const std::string& damage : reply->damage()) rows.push_back({"Damage", damage});
     for (const std::string& notice : reply->notices()) rows.push_back({"Notice", notice});
     PrintTable({}, rows);
     // The daemon is serving even if this token may not read the space.

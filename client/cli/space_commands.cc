@@ -9,6 +9,7 @@
 #include "client/cli/context.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
+#include "proto/support/duration_text.h"
 #include "proto/support/proto_time.h"
 
 namespace earwitness::cli {
@@ -137,10 +138,17 @@ absl::Status RunSet(Context& context) {
 absl::Status RunDeleteSpace(Context& context) {
   v1::DeleteSpaceRequest request;
   request.set_space(SpaceName(context));
+  request.set_keep_out(context.arguments().Has("--keep-out"));
   RETURN_IF_ERROR(context.RequireConsent(
       absl::StrCat("Delete the space \"", request.space(), "\" with all that it holds?")));
   ASSIGN_OR_RETURN(const auto reply, context.client().DeleteSpace(request));
-  return context.Print(reply, absl::StrCat("Deleted the space ", request.space(), "."));
+  if (!request.keep_out()) {
+    return context.Print(reply, absl::StrCat("Deleted the space ", request.space(), "."));
+  }
+  return context.Print(
+      reply, absl::StrCat("The space ", request.space(),
+                          " is gone, and is kept out until `earwitness spaces create`. Revoked ",
+                          Count(reply.revoked_token_ids_size(), "token"), "."));
 }
 
 absl::Status RunPolicy(Context& context) {
@@ -148,15 +156,23 @@ absl::Status RunPolicy(Context& context) {
   return context.Print(reply, [&] { PrintPolicy(reply.space().policy()); });
 }
 
-absl::Status ReadRetention(const std::string& value, v1::Retention& retention) {
+absl::Status ReadRetention(const Context& context, const std::string& value,
+                           v1::Retention& retention) {
   retention.set_off(value == "off");
   if (value == "off" || value == "forever") return absl::OkStatus();
-  // A short period destroys data, so "30" and "6m" are not guessed at.
+  // A short period destroys data, so "30" is not guessed at, and "6m" needs a yes.
   const absl::StatusOr<absl::Duration> period = ParseSpan(value);
-  if (!period.ok() || absl::ascii_isdigit(value.back()) || absl::EndsWithIgnoreCase(value, "m")) {
+  if (!period.ok() || absl::ascii_isdigit(value.back())) {
     return absl::InvalidArgumentError(absl::StrCat(
         "\"", value, "\" must be off, forever, or a span such as 30min, 12h, 7d, 2w or 1y"));
   }
+  if (absl::EndsWithIgnoreCase(value, "m")) {
+    const std::string doubt = absl::StrCat("\"", value, "\" is minutes, not months");
+    RETURN_IF_ERROR(Within(absl::StrCat(doubt, " (write it like 30min or 180d)"),
+                           context.RequireConsent(doubt + ". Delete all that is older?")));
+  }
+  if (*period < absl::Hours(1))
+    PrintNotice(absl::StrCat(value, ": ", ShortRetentionWarning(value)));
   *retention.mutable_period() = ToProto(*period);
   return absl::OkStatus();
 }
@@ -168,8 +184,8 @@ absl::Status RunSetPolicy(Context& context) {
   v1::Policy& policy = *request.mutable_space()->mutable_policy();
   for (const Kept& kept : kKept) {
     if (!arguments.Has(kept.option)) continue;
-    RETURN_IF_ERROR(
-        Within(kept.option, ReadRetention(arguments.Get(kept.option), *(policy.*kept.field)())));
+    RETURN_IF_ERROR(Within(
+        kept.option, ReadRetention(context, arguments.Get(kept.option), *(policy.*kept.field)())));
     request.mutable_update_mask()->add_paths(kept.path);
   }
   if (arguments.Has("--enrolled-only")) {
@@ -265,9 +281,13 @@ Command SpacesCommand() {
                RunSet},
               {"delete",
                "Remove a space with all that it holds",
-               {{"SPACE", "", "The space"}, {"--yes", "", "Do it without asking"}},
+               {{"SPACE", "", "The space"},
+                {"--keep-out", "",
+                 "Refuse writes to this name until it is created again, and revoke the tokens that "
+                 "name only it"},
+                {"--yes", "", "Do it without asking"}},
                RunDeleteSpace,
-               "Unlike `earwitness forget`, it leaves nothing to stop a repeated import."}}};
+               "Without --keep-out, the next write creates the space again."}}};
 }
 
 Command PolicyCommand() {
@@ -275,6 +295,7 @@ Command PolicyCommand() {
   settings.reserve(kKept.size() + 1);
   for (const Kept& kept : kKept) settings.push_back({kept.option, "KEEP", kept.what});
   settings.push_back({"--enrolled-only", "yes|no", "Drop the speech of voices that have no name"});
+  settings.push_back({"--yes", "", "Take a span such as 6m for minutes without asking"});
   return {.name = "policy",
           .help = "Show or set what the space keeps, and for how long",
           .run = RunPolicy,

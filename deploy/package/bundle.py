@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 # Compiled into the programs, so that no library names them.
-HEADER_ONLY = {"cli11", "nlohmann_json", "fmt"}
+HEADER_ONLY = {"cli11", "nlohmann_json", "fmt", "tomlplusplus"}
 # glibc, which every target machine has.
 SYSTEM = ("ld-linux", "libc.", "libdl.", "libm.", "libmvec.", "libpthread.", "libresolv.", "librt.")
 

@@ -37,6 +37,13 @@ inline std::optional<absl::Duration> ParseDurationText(std::string_view text) {
   return duration;
 }
 
+// What to tell someone who set a retention of under an hour, which they spelt as `text`.
+inline std::string_view ShortRetentionWarning(std::string_view text) {
+  return absl::EndsWithIgnoreCase(text, "m")
+             ? "this keeps it for under an hour, since m is minutes; six months is 180d"
+             : "this keeps it for under an hour";
+}
+
 }  // namespace earwitness
 
 #endif  // EARWITNESS_PROTO_SUPPORT_DURATION_TEXT_H_

@@ -203,4 +203,18 @@ absl::Status RevokeToken(Store& store, const Caller& caller, std::string_view id
   return store.system().Write(remove).status();
 }
 
+absl::StatusOr<std::vector<uint64_t>> RevokeTokensOfSpace(Store& store, std::string_view space) {
+  std::vector<uint64_t> revoked;
+  const auto remove = [&](const SpaceView& view) {
+    for (const auto& [id, token] : view->tokens()) {
+      if (std::ranges::count(token.spaces(), space) == token.spaces_size()) revoked.push_back(id);
+    }
+    stored::Change change;
+    change.mutable_delete_tokens()->Assign(revoked.begin(), revoked.end());
+    return change;
+  };
+  RETURN_IF_ERROR(store.system().Write(remove).status());
+  return revoked;
+}
+
 }  // namespace earwitness

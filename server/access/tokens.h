@@ -1,7 +1,9 @@
 #ifndef EARWITNESS_SERVER_ACCESS_TOKENS_H_
 #define EARWITNESS_SERVER_ACCESS_TOKENS_H_
 
+#include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "earwitness/v1/admin.pb.h"
@@ -25,6 +27,9 @@ absl::StatusOr<v1::CreateTokenResponse> CreateToken(Store& store, const Caller& 
 absl::StatusOr<v1::ListTokensResponse> ListTokens(Store& store, const Caller& caller,
                                                   const v1::ListTokensRequest& request);
 absl::Status RevokeToken(Store& store, const Caller& caller, std::string_view id);
+
+// Revokes the tokens that name this space and no other, and returns their ids.
+absl::StatusOr<std::vector<uint64_t>> RevokeTokensOfSpace(Store& store, std::string_view space);
 
 }  // namespace earwitness
 

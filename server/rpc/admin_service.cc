@@ -59,10 +59,16 @@ class AdminService final : public v1::AdminService::Service {
   }
 
   grpc::Status DeleteSpace(ServerContext* context, const v1::DeleteSpaceRequest* request,
-                           v1::DeleteSpaceResponse* /*response*/) override {
+                           v1::DeleteSpaceResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call&) {
-      RETURN_IF_ERROR(core_.store.Delete(request->space()));
+      RETURN_IF_ERROR(core_.store.Delete(request->space(), request->keep_out()));
       core_.streams.OnForgotten(request->space());
+      if (!request->keep_out()) return absl::OkStatus();
+      ASSIGN_OR_RETURN(const auto revoked, RevokeTokensOfSpace(core_.store, request->space()));
+      for (const uint64_t id : revoked) {
+        core_.streams.OnRevoked(id);
+        response->add_revoked_token_ids(FormatId(id));
+      }
       return absl::OkStatus();
     });
   }
@@ -137,7 +143,8 @@ class AdminService final : public v1::AdminService::Service {
   grpc::Status Backup(ServerContext* context, const v1::BackupRequest* request,
                       v1::BackupResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call&) {
-      ASSIGN_OR_RETURN(const int64_t bytes, core_.store.Backup(request->directory()));
+      const auto cancelled = [&] { return core_.stopping || context->IsCancelled(); };
+      ASSIGN_OR_RETURN(const int64_t bytes, core_.backups.Make(request->directory(), cancelled));
       response->set_size_bytes(bytes);
       return absl::OkStatus();
     });

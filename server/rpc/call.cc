@@ -117,7 +117,10 @@ grpc::Status Serve(Core& core, const grpc::ServerContext& context,
     const std::string space = SpaceOf(request);
     ASSIGN_OR_RETURN(Caller caller, Identify(core, context));
     RETURN_IF_ERROR(Admit(core, caller, method, space));
-    return handle(Call(core, context, std::move(caller), space));
+    const std::shared_ptr<Space> target = core.store.Find(space).value_or(nullptr);
+    const int64_t failed_reads = target ? target->failed_reads() : 0;
+    RETURN_IF_ERROR(handle(Call(core, context, std::move(caller), space)));
+    return target ? target->CheckReadsSince(failed_reads) : absl::OkStatus();
   };
   return Conclude(core, method, started, run());
 }

@@ -34,6 +34,7 @@ struct Core {
   Ingest ingest;
   const std::unique_ptr<const Recall> recall;
   Metrics metrics;
+  Backups backups{store, settings.backups};
   Quota stream_quota;
   Quota watch_quota;
   Quota question_quota;

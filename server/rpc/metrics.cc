@@ -61,6 +61,11 @@ class Readings : public prometheus::Collectable {
     single("loaded_spaces", "Spaces whose indexes are in memory.", status.loaded_spaces());
     single("resident_bytes", "Resident memory.", status.resident_bytes());
     single("disk_bytes", "The size of the data folder.", status.disk_bytes());
+    single("store_damaged", "1 once damage has been found.", status.damage().empty() ? 0 : 1);
+    single("backup_failed", "1 if the latest scheduled backup failed.",
+           status.backup_failure().empty() ? 0 : 1);
+    single("last_backup_timestamp_seconds", "When the newest backup was verified; 0 for never.",
+           status.last_backup_time().seconds());
     return families;
   }
 

@@ -26,6 +26,7 @@
 #include "server/rpc/services.h"
 #include "server/spaces/janitor.h"
 #include "server/spaces/model_change.h"
+#include "storage/db/key_file.h"
 
 namespace earwitness {
 namespace {
@@ -104,6 +105,10 @@ absl::Status CheckSettings(const Settings& settings) {
   for (const std::string& address : settings.listen) RETURN_IF_ERROR(CheckAddress(address));
   if (!settings.metrics_listen.empty()) RETURN_IF_ERROR(CheckAddress(settings.metrics_listen));
   RETURN_IF_ERROR(TcpCredentials(settings).status());
+  if (!settings.backups.directory.empty() &&
+      IsWithin(settings.backups.directory, settings.store.directory)) {
+    return absl::InvalidArgumentError("--backup-dir must lie outside the data folder");
+  }
   return CheckExposure(settings, /*has_tokens=*/true);
 }
 
@@ -118,16 +123,26 @@ struct Server::Parts {
       spdlog::error("upkeep failed with {}", absl::StatusCodeToString(status.code()));
     }
     last_upkeep = status.code();
+    const std::vector<std::string> damage = core.store.Damage();
+    for (; damage_logged < damage.size(); ++damage_logged)
+      spdlog::error("{}", damage[damage_logged]);
     // Gives back what a burst of work or an evicted index left free.
     if (++ticks % 10 != 0) return;
     malloc_trim(0);
     ReleaseMappedWeights();
   }
 
+  void BackUp() {
+    const absl::StatusOr<bool> made = core.backups.Tick([this] { return core.stopping.load(); });
+    if (!made.ok()) spdlog::error("the scheduled backup failed: {}", made.status().message());
+    if (made.value_or(false)) spdlog::info("made and verified a scheduled backup");
+  }
+
   Core core;
   Janitor janitor;
   absl::StatusCode last_upkeep = absl::StatusCode::kOk;
   int64_t ticks = 0;
+  size_t damage_logged = 0;
   const std::unique_ptr<grpc::Service> services[3] = {
       MakeMemoryService(core), MakeSpeakersService(core), MakeAdminService(core)};
   std::unique_ptr<grpc::Server> server;
@@ -172,6 +187,10 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
   }
   running.threads.push_back(
       Every(absl::Seconds(1), running.stop, [&running] { running.Upkeep(); }));
+  if (!settings.backups.directory.empty()) {
+    running.threads.push_back(
+        Every(absl::Seconds(1), running.stop, [&running] { running.BackUp(); }));
+  }
   running.threads.push_back(Every(absl::Milliseconds(250), running.stop, [&running] {
     const absl::Duration now = SystemClocks().Steady();
     running.core.streams.ForEach([&](OpenStream& stream) { stream.OnTick(now); });

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "server/spaces/backups.h"
 #include "storage/store.h"
 
 namespace earwitness {
@@ -21,6 +22,7 @@ inline constexpr int kMaxMessageBytes = 16 << 20;
 struct Settings {
   std::string profile = "hub";
   Store::Options store;
+  BackupSchedule backups;
   // Empty: the default pack, which may not change the store's audio models.
   std::filesystem::path models_dir;
 

@@ -43,6 +43,16 @@ v1::GetStatusResponse ReportLoad(const Core& core) {
   std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
   status.set_resident_bytes(resident_pages * sysconf(_SC_PAGESIZE));
   status.set_disk_bytes(core.store.DiskBytes());
+  status.set_encrypted(core.store.sealed());
+  for (const std::string& damage : core.store.Damage()) status.add_damage(damage);
+  if (const auto time = core.backups.last_time())
+    *status.mutable_last_backup_time() = ToProto(*time);
+  status.set_backup_failure(core.backups.failure());
+  for (const std::filesystem::path& folder : core.store.SetAside()) {
+    status.add_notices(folder.string() +
+                       " holds the files that a repair replaced. Forgetting and encrypting do not "
+                       "reach them, so delete it once you no longer need it.");
+  }
   status.set_loaded_spaces(core.store.LoadedSpaces());
   status.set_space_loads(core.store.space_loads());
   status.set_open_streams(core.stream_quota.used());

@@ -1,16 +1,20 @@
-// Times Search and Ask on one large space, in CPU time, and measures what Search's first pass
-// misses.
+// Times the loading of one large space, Search and Ask, in CPU time, and measures the space's
+// memory and what Search's first pass misses. Then it encrypts the store, and measures it again.
 //
 //   recall_bench [RECORDS [LOCOMO_JSON]]
 //
 // The text model runs on a few thousand real turns only. Most records join two of them, with the
 // sum of their embeddings; one in fifty is a turn of tests/eval/histories, whose questions are
 // asked.
+#include <malloc.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <ctime>
 #include <filesystem>
+#include <fstream>
 #include <nlohmann/json.hpp>
 #include <random>
 #include <string>
@@ -95,7 +99,9 @@ void Fill(History& history, const Corpus& corpus, int count) {
       record.set_text(absl::StrCat(corpus.talk[a], ". ", corpus.talk[b], "."));
       *record.mutable_text_embedding() = Quantize(encoder.model_id(), sum);
     }
-    if (batch.size() == 5000 || i + 1 == count) history.Put(std::exchange(batch, {}));
+    if (batch.size() < 5000 && i + 1 < count) continue;
+    history.Put(std::exchange(batch, {}));
+    CHECK_OK(history.store().Tend());
   }
 }
 
@@ -131,10 +137,21 @@ double FoundOfExactTopTen(History& history, const Corpus& corpus, size_t searche
   return found / (10.0 * static_cast<double>(searches));
 }
 
-void Run(int records, const std::filesystem::path& locomo) {
-  const Corpus corpus = ReadCorpus(locomo);
-  History history;
-  Fill(history, corpus, records);
+double ResidentBytes() {
+  malloc_trim(0);
+  double mapped_pages = 0;
+  double resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+// Measures a closed store.
+void Measure(History& history, const Corpus& corpus, int records, bool sealed) {
+  const double closed_bytes = ResidentBytes();
+  Time("Opening the store and loading the space", 1, [&](size_t) {
+    history.Open(sealed);
+    history.View();
+  });
   const auto search = [&](size_t i, bool rerank, std::string_view speaker) {
     v1::SearchRequest request;
     request.set_text(corpus.queries[i * 3]);
@@ -144,9 +161,14 @@ void Run(int records, const std::filesystem::path& locomo) {
   };
   Time("Search", kSearches, [&](size_t i) { search(i, false, ""); });
   Time("Search, one speaker", kSearches / 3, [&](size_t i) { search(i, false, "Niamh"); });
-  Time("Search, reranked", kSearches / 10, [&](size_t i) { search(i, true, ""); });
-  std::printf("%.3f of an exact search's top 10 found\n",
-              FoundOfExactTopTen(history, corpus, kSearches / 5));
+  std::printf("%.0f bytes resident and %.0f on disk for each record\n",
+              (ResidentBytes() - closed_bytes) / records,
+              static_cast<double>(history.store().DiskBytes()) / records);
+  if (!sealed) {
+    Time("Search, reranked", kSearches / 10, [&](size_t i) { search(i, true, ""); });
+    std::printf("%.3f of an exact search's top 10 found\n",
+                FoundOfExactTopTen(history, corpus, kSearches / 5));
+  }
   Time("Ask in English", corpus.questions.size(),
        [&](size_t i) { CHECK_OK(history.Ask(corpus.questions[i])); });
   for (const char* plan :
@@ -156,6 +178,19 @@ void Run(int records, const std::filesystem::path& locomo) {
         "select{hours{start_hour:22 end_hour:6}} project{per:UNIT_DAY} reduce: REDUCTION_COUNT",
         "project { field: FIELD_SPEAKER } reduce: REDUCTION_MOST_FREQUENT"}) {
     Time(plan, 10, [&](size_t) { CHECK_OK(history.Ask(absl::StrCat("plan { ", plan, " }"))); });
+  }
+}
+
+void Run(int records, const std::filesystem::path& locomo) {
+  const Corpus corpus = ReadCorpus(locomo);
+  History history;
+  Fill(history, corpus, records);
+  for (const bool sealed : {false, true}) {
+    std::puts(sealed ? "Encrypted" : "Plain");
+    history.Close();
+    history.Open(sealed);
+    history.Close();
+    Measure(history, corpus, records, sealed);
   }
 }
 

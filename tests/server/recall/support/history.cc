@@ -13,6 +13,7 @@
 #include "proto/support/proto_time.h"
 #include "proto/support/status_macros.h"
 #include "server/recall/inquiry.h"
+#include "storage/db/key_file.h"
 #include "storage/index/embedding.h"
 #include "tests/support/testing.h"
 
@@ -50,6 +51,20 @@ History::History(std::string_view zone) : folder_(std::make_unique<Folder>()) {
 }
 
 History::~History() = default;
+
+void History::Close() {
+  space_.reset();
+  store_.reset();
+}
+
+void History::Open(bool seal) {
+  Store::Options options{.directory = folder_->path() / "data"};
+  const std::filesystem::path key = folder_->path() / "key";
+  if (seal && !exists(key)) CHECK_OK(CreateKeyFile(key));
+  if (exists(key)) options.key_file = key;
+  store_ = Store::Open(options).value();
+  space_ = store_->Find("home").value();
+}
 
 absl::Time History::Time(std::string_view local) const {
   absl::CivilSecond civil;

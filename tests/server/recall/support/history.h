@@ -50,6 +50,9 @@ class History {
   std::vector<std::string> Add(absl::Span<const Turn> turns);
   void Write(stored::Change change);
   SpaceView View();
+  // Closes the store. Opens it again, sealing it if `seal` is set or was before.
+  void Close();
+  void Open(bool seal);
   Store& store() { return *store_; }
 
   // The requests are in the text format of protocol buffers. Questions are asked at the end of

@@ -1,0 +1,59 @@
+#include "server/store_commands.h"
+
+#include <iostream>
+
+#include "proto/support/status_macros.h"
+#include "storage/db/key_file.h"
+#include "storage/repair.h"
+#include "storage/store.h"
+
+namespace earwitness {
+namespace {
+
+absl::Status CreateKey(const std::filesystem::path& file) {
+  RETURN_IF_ERROR(CreateKeyFile(file));
+  std::cout << "Wrote a new key to " << file.string()
+            << ". Keep a copy somewhere safe: without it, nothing that it encrypts can be read.\n";
+  return absl::OkStatus();
+}
+
+absl::Status ChangeKey(Store::Options options, const std::filesystem::path& file) {
+  if (options.key_file.empty()) {
+    return absl::InvalidArgumentError("--change-key needs the present key too, in --key-file");
+  }
+  RETURN_IF_ERROR(ReadKeyFile(file, options.directory).status());
+  options.create = false;
+  ASSIGN_OR_RETURN(const auto store, Store::Open(std::move(options)));
+  RETURN_IF_ERROR(store->ChangeKey(file));
+  std::cout << "The store now opens with " << file.string()
+            << ". Backups made before still need the old key.\n";
+  return absl::OkStatus();
+}
+
+absl::Status Check(const Store::Options& options) {
+  ASSIGN_OR_RETURN(const CheckReport report, CheckStore(options.directory, options.key_file));
+  for (const std::string& damage : report.damage) std::cout << damage << ".\n";
+  if (!report.damage.empty()) return absl::DataLossError("the store is damaged");
+  std::cout << "The store is whole. Spaces: " << report.spaces << ". Records: " << report.records
+            << ".\n";
+  return absl::OkStatus();
+}
+
+absl::Status Repair(const Store::Options& options) {
+  ASSIGN_OR_RETURN(const auto lines, RepairStore(options.directory, options.key_file));
+  for (const std::string& line : lines) std::cout << line << '\n';
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::optional<absl::Status> RunStoreCommand(const Invocation& invocation) {
+  const Store::Options& store = invocation.settings.store;
+  if (invocation.create_key) return CreateKey(*invocation.create_key);
+  if (invocation.change_key) return ChangeKey(store, *invocation.change_key);
+  if (invocation.check) return Check(store);
+  if (invocation.repair) return Repair(store);
+  return std::nullopt;
+}
+
+}  // namespace earwitness
