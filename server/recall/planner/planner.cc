@@ -151,8 +151,17 @@ class Assembler {
       return absl::StrCat(Opening(), " the ", topic, "?");
     }
     std::rotate(words.begin(), asking, words.end());
-    std::string question = absl::StrCat(asks ? "" : Opening(), asks ? "" : " ", Join(words));
-    if (!topic.empty() && std::ranges::count(words, Slot::kTopic, &TaggedWord::slot) == 0) {
+    std::string question = Join(words);
+    if (!asks) {
+      // The `shops I have tried` of `how many different shops I have tried` asks which.
+      const bool which = reading_.reduction == "distinct" && !question.starts_with("the ");
+      question = absl::StrCat(which ? "Which" : Opening(), " ", question);
+    }
+    const std::vector<Word> wanted = SplitWords(topic);
+    const auto in_topic = [&](const TaggedWord& word) {
+      return std::ranges::count(wanted, word.text, &Word::text) > 0;
+    };
+    if (!topic.empty() && std::ranges::none_of(words, in_topic)) {
       absl::StrAppend(&question, ", the ", topic);
     }
     question[0] = absl::ascii_toupper(question[0]);
@@ -283,7 +292,10 @@ class Assembler {
   // Sets which of a side's values counts. Returns whether the side says anything at all.
   bool ChooseValue(Part part, v1::Plan& side) const {
     if (reading_.field == "value" && TakeMoment(context_.now, side)) return true;
-    if (Has(part, Slot::kFirst) || Says(part, "first")) side.set_reduce(v1::REDUCTION_FIRST);
+    if (Has(part, Slot::kFirst) || Says(part, "first") ||
+        side.select().topic().starts_with("first ")) {
+      side.set_reduce(v1::REDUCTION_FIRST);
+    }
     if (Has(part, Slot::kLast) || Says(part, "latest")) side.set_reduce(v1::REDUCTION_LATEST);
     if (Has(part, Slot::kPrevious)) {
       // Not the value before a change, since whether there was one is the question.
