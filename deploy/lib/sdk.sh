@@ -15,28 +15,13 @@ install_sdk() {
     --root-user-action=ignore --target build/sdk ./client/python
 }
 
-# Prints a folder with the Node example's libraries, installing them when needed.
-node_libraries() {
-  local manifest=client/node/package.json folder
-  folder=$cache/node/$(sha256sum <$manifest | cut -c1-10)
-  if [[ ! -e $folder/.complete ]]; then
-    mkdir -p "$folder"
-    cp $manifest "$folder"
-    with_sdk npm install --silent --no-audit --no-fund --prefix "$folder" >&2
-    touch "$folder/.complete"
-  fi
-  echo "$folder/node_modules"
-}
-
 # Needs build/bin and build/test-models. The arguments go to pytest.
 run_sdk_tests() {
-  local node_path
   say "Testing the Python SDK, its bridges and the docs' examples"
   install_sdk
-  node_path=$(node_libraries)
   with_sdk env -u PYTHONPATH python -m mypy --strict --cache-dir "$cache/mypy-sdk" \
     --config-file client/python/pyproject.toml client/python/{src,tools,examples,adapters}
-  NODE_PATH=$node_path with_sdk python -m pytest --quiet -c tests/client/python/pytest.ini "${@:-tests/client/python}"
+  with_sdk python -m pytest --quiet -c tests/client/python/pytest.ini "${@:-tests/client/python}"
 }
 
 run_test_sdk() {

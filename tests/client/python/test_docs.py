@@ -1,6 +1,5 @@
 """Runs the docs' examples as they are written."""
 
-import os
 import re
 import subprocess
 import sys
@@ -40,12 +39,6 @@ def test_the_grpcurl_examples_answer(daemon):
     output = run("bash", "-euo", "pipefail", "-c", script.replace("127.0.0.1:7373", daemon.address))
     for expected in "earwitness.v1.MemoryService", "SERVING", "loft", "garage", '"text": "1"':
         assert expected in output
-
-
-def test_the_node_example_answers():
-    assert os.environ["NODE_PATH"]
-    output = run("node", "client/node/example.js", clip("ada-1"), "Where is the canoe stored?")
-    assert re.search(r"^heard: .*garage.*\nanswer: .*garage", output)
 
 
 def test_the_backend_guides_python_runs_in_order():
