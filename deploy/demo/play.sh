@@ -2,17 +2,23 @@
 # Plays a fictional household's history to a private daemon, and asks about it. The voices and sounds
 # are synthetic: `deploy/run voices` makes them.
 #
-# Usage: play.sh BIN_DIR [DAEMON_FLAG...]
+# Usage: play.sh [--serve] BIN_DIR [DAEMON_FLAG...]
+# With --serve it leaves the asking to you, in the web page, until it is interrupted.
 set -euo pipefail
 
-bin=${1:?usage: play.sh BIN_DIR [DAEMON_FLAG...]}
+serve=()
+if [[ ${1:-} == --serve ]]; then
+  serve=(--http-listen 127.0.0.1:0)
+  shift
+fi
+bin=${1:?usage: play.sh [--serve] BIN_DIR [DAEMON_FLAG...]}
 shift
 here=$(dirname "${BASH_SOURCE[0]}")
 # The demo has its own daemon, whatever the user's is set to.
 unset "${!EARWITNESS_@}" "${!EARWITNESSD_@}"
 scratch=$(mktemp -d)
 
-"$bin/earwitnessd" --data-dir "$scratch/data" --listen "unix:$scratch/socket" "$@" \
+"$bin/earwitnessd" --data-dir "$scratch/data" --listen "unix:$scratch/socket" "${serve[@]}" "$@" \
   2>"$scratch/log" &
 daemon=$!
 trap 'kill "$daemon" 2>/dev/null && wait "$daemon"; rm -rf "$scratch"' EXIT
@@ -35,10 +41,21 @@ heading "Learning three voices and two sounds"
 for folder in "$here"/voices/*; do earwitness enroll "${folder##*/}" "$folder"/*.opus; done
 for folder in "$here"/sounds/*; do earwitness teach "${folder##*/}" "$folder"/*.opus; done
 
+((${#serve[@]} == 0)) || earwitness policy set --audio 30d >/dev/null
+
 heading "Streaming six conversations as Opus, with no transcripts, names or labels"
 while IFS=$'\t' read -r name when; do
-  earwitness ingest --session "$name" --at "$when" "$here/history/$name.opus" >/dev/null
+  earwitness ingest --session "$name" --device kitchen --at "$when" "$here/history/$name.opus" >/dev/null
 done <"$here/history.tsv"
+
+if ((${#serve[@]})); then
+  heading "Questions to try"
+  cut -f2 "$here/questions.tsv"
+  heading "The household is open at $(grep -om1 'http://127[0-9.:]*/' "$scratch/log")"
+  echo "Press Ctrl-C to stop the daemon and delete the demo."
+  wait "$daemon"
+  exit
+fi
 earwitness timeline
 
 heading "Asking"

@@ -32,6 +32,7 @@ compile_in() {
 }
 
 run_compile() {
+  run_page
   configure build
   compile_in build "$@"
 }

@@ -53,6 +53,8 @@ run_lint() {
   mapfile -t typed < <(lint_matching '\.py$' printf '%s\n' | grep -vE '^client/python/|/(test_[^/]*|conftest)\.py$' || true)
   ((${#typed[@]} == 0)) || run_python -m mypy "${typed[@]}"
 
+  [[ ! "${lint_files[*]} " =~ \.(tsx?|css|json|proto)\  ]] || lint_web
+
   if [[ "${lint_files[*]} " == *".cc "* ]]; then
     say "Running clang-tidy"
     tidy "$tools"

@@ -27,7 +27,7 @@ stage_tree() {
   cp -r deploy/services "$share/earwitness/systemd"
   cp -r deploy/package/home-assistant "$share/earwitness"
   cp --parents proto/earwitness/v1/*.proto "$share/earwitness"
-  cp --parents LICENSE NOTICE README.md docs/*.md client/python/README.md "$share/doc/earwitness"
+  cp --parents LICENSE NOTICE README.md docs/*.{md,png} client/{python,typescript}/README.md "$share/doc/earwitness"
   "$tree/bin/earwitness" completion bash >"$share/bash-completion/completions/earwitness"
   "$tree/bin/earwitness" completion zsh >"$share/zsh/vendor-completions/_earwitness"
   "$tree/bin/earwitness" completion fish >"$share/fish/vendor_completions.d/earwitness.fish"

@@ -17,6 +17,7 @@ run_test() {
   run_ctest build --parallel "$(nproc)"
   run_python -m pytest --quiet tests --ignore tests/client/python --ignore tests/promises
   run_test_sdk
+  run_web_tests
   test_promises
 }
 
