@@ -35,6 +35,8 @@ constexpr absl::Duration kLongestAfterthought = absl::Minutes(2);
 // words.
 constexpr float kLeastTraitCosine = 0.2F;
 constexpr float kOneMatterCosines[] = {0.5F, 0.4F, 0.3F};
+// How far a cosine may lie above its estimate.
+constexpr float kEstimateMargin = 0.1F;
 
 // A turn must be nearer to one of these than to any of the passing remarks below.
 constexpr std::string_view kTraits[] = {
@@ -71,7 +73,8 @@ using Clause = absl::Span<const Word>;
 // A person's own words, said by now.
 bool IsPersonsTurn(const Scope& scope, Row row) {
   return scope.reader().Role(row) == stored::ROLE_PERSON &&
-         scope.capture_time(row) <= scope.now() && scope.Usable(row) && !scope.text(row).empty();
+         scope.capture_time(row) <= scope.now() && scope.Usable(row) &&
+         scope.kept(row, stored::KIND_WORDS);
 }
 
 absl::Span<const Row> LatestOf(const Scope& scope, absl::Span<const Row> rows, size_t count) {
@@ -118,15 +121,19 @@ ContextItem WithChanges(const Scope& scope, const VectorIndex* vectors, Row row)
     if (!HasClaim(text) || !(goes_on || (MarksChange(text) && RefersBack(text)))) break;
     item.push_back(at);
   }
-  if (vectors == nullptr) return item;
+  const absl::StatusOr<stored::Record> record = scope.reader().view().Load(scope.id(row));
+  if (vectors == nullptr || !record.ok()) return item;
   const absl::Span<const Row> latest = LatestOf(scope, scope.rows(), kTurnsTriedAsChanges);
+  // These read no disk, and spare most rows the exact test, which may.
+  const std::vector<float> estimates = vectors->Estimates(record->text_embedding(), latest);
   int changes = 0;
-  for (auto at = latest.rbegin(); at != latest.rend() && changes < kMostChanges &&
-                                  scope.capture_time(*at) > scope.capture_time(row);
-       ++at) {
-    if (OnOneMatter(scope, *vectors, row, *at) && IsPersonsTurn(scope, *at) &&
-        !scope.SameEvent(row, *at) && HasClaim(scope.text(*at))) {
-      item.push_back(*at);
+  for (size_t i = latest.size(); i-- > 0 && changes < kMostChanges;) {
+    const Row later = latest[i];
+    if (scope.capture_time(later) <= scope.capture_time(row)) break;
+    if (estimates[i] + kEstimateMargin >= std::ranges::min(kOneMatterCosines) &&
+        IsPersonsTurn(scope, later) && OnOneMatter(scope, *vectors, row, later) &&
+        !scope.SameEvent(row, later) && HasClaim(scope.text(later))) {
+      item.push_back(later);
       ++changes;
     }
   }
@@ -302,7 +309,8 @@ std::vector<ContextItem> ProfileItems(const Scope& scope, const VectorIndex* vec
   const auto nearest = [&](absl::Span<const stored::Embedding> examples) {
     std::vector<float> best(rows.size());
     for (const stored::Embedding& example : examples) {
-      std::ranges::transform(best, vectors->Cosines(example, rows), best.begin(), std::ranges::max);
+      std::ranges::transform(best, vectors->Estimates(example, rows), best.begin(),
+                             std::ranges::max);
     }
     return best;
   };

@@ -27,12 +27,14 @@ constexpr std::string_view kFortnight =
 )";
 
 TEST(Context, GivesAPersonTheirFactsListsPlansAndLastTalkWithinABudget) {
-  const Daemon daemon;
+  Daemon daemon;
   const CommandLine cli(daemon, "home");
   EXPECT_THAT(cli.Text({"context"}), HasSubstr("nothing to tell"));
   cli.Text({"import", "-"}, kFortnight);
   cli.Text({"remember", "--as", "Ben", "--private", "--at", "2025-03-09T12:00:00Z",
             "Ada's surprise party is on the 22nd of March."});
+  daemon.Stop();
+  daemon.Start();
   const auto context = [&](const std::string& asker, int tokens = 1000) {
     return cli.Json({"context", "--now", "2025-03-10T09:00:00Z", "--as", asker, "--prompt",
                      absl::StrCat(tokens)});

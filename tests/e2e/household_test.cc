@@ -276,6 +276,13 @@ TEST_F(Household, AWatchResumesFromItsCursorAndSaysWhenSomethingHasGone) {
   EXPECT_THAT(watch.Printed(), Not(HasSubstr("ladder")));
 }
 
+TEST_F(Household, ANoteThatIsNotKeptIsNotCalledRemembered) {
+  cli_.Text({"remember", "--as", "Ada", "Hello."});
+  cli_.Text({"speakers", "opt-out", "Ada", "--yes"});
+  EXPECT_THAT(cli_.Failure({"remember", "--as", "Ada", "Hello again."}),
+              HasSubstr("nothing was kept"));
+}
+
 TEST_F(Household, ASpaceMayBeNamedByARealUserId) {
   for (const char* name : {"auth0|64f1", "o'neil+home@example.com", "tel:+442079460000"}) {
     const CommandLine user(*daemon, name);

@@ -191,6 +191,14 @@ TEST_F(HttpTest, RefusesOtherSitesUnlessAFlagNamesThem) {
                   .whole.get_header_value("Access-Control-Allow-Headers"),
               HasSubstr("Authorization"));
   EXPECT_EQ(Post(status, "{}", {{"Origin", "https://other.example"}}).status, 403);
+
+  Restart({"--http-ingress", "127.0.0.1"});
+  const Reply proxied =
+      Post(status, "{}", {{"Host", "hub.example"}, {"Origin", "https://hub.example"}});
+  EXPECT_EQ(proxied.status, 200);
+  EXPECT_THAT(proxied.whole.get_header_value("Content-Security-Policy"),
+              HasSubstr("frame-ancestors 'self'"));
+  EXPECT_EQ(Post(status, "{}", foreign).status, 403);
 }
 
 TEST_F(HttpTest, ServesThePagesFilesAndNoOthersUnderAStrictPolicy) {

@@ -43,7 +43,8 @@ void FollowUp(const Scope& scope, const v1::AskResponse& earlier, Passage& asked
     }
     for (const std::string& id : value.record_ids()) {
       const Row row = scope.index().Find(ParseId(id));
-      if (row != kNoRow && query.cited_before.size() < kNearestCited) {
+      if (row != kNoRow && scope.reader().Visible(row) &&
+          query.cited_before.size() < kNearestCited) {
         query.cited_before.push_back(row);
       }
     }
