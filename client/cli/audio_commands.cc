@@ -144,6 +144,7 @@ absl::Status RunListen(Context& context) {
   }
   Listener::Options options{.live = true, .wait_for_daemon = context.arguments().Has("--wait")};
   ASSIGN_OR_RETURN(options.start, StartOf(context));
+  options.start.set_detect_queries(!context.arguments().Has("--keep-questions"));
   ASSIGN_OR_RETURN(options.buffer, context.Span("--buffer", options.buffer));
   if (options.buffer < absl::Seconds(1)) {
     return absl::InvalidArgumentError("--buffer must be at least 1s");
@@ -228,6 +229,7 @@ Command ListenCommand() {
        {"--channels", "N", "The channels of raw PCM (default 1)"},
        {"--format", "s16le|s24le|s32le|f32le|u8", "The samples of raw PCM (default s16le)"},
        {"--buffer", "SPAN", "How much audio to keep while the daemon is away (default 10m)"},
+       {"--keep-questions", "", "Store questions to the memory as evidence, like other talk"},
        {"--wait", "", "Start even if the daemon is not there yet"},
        {"--quiet", "", "Print no records, so that a service's log holds no speech"}},
       RunListen,

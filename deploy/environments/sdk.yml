@@ -9,6 +9,7 @@ dependencies:
   - nodejs=22.22.3
   - pip:
       - grpcio==1.86.0
+      - livekit-agents==1.8.9
       - mcp==2.4.1
       - pipecat-ai==1.15.0
       - protobuf==6.33.6

@@ -1,9 +1,11 @@
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import time
 import uuid
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import earwitness
@@ -70,6 +72,14 @@ class Daemon:
         finally:
             self.start()
 
+    @contextlib.contextmanager
+    def frozen(self):
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
+
 
 @pytest.fixture(scope="session")
 def daemon(tmp_path_factory):
@@ -109,6 +119,16 @@ def count(memory, topic):
         "reduce": "REDUCTION_COUNT",
     }
     return memory.ask(earwitness.parse_plan(plan)).values[0].text
+
+
+def told(memory, text, speaker="", **options):
+    """Stores a fact too long ago to be another microphone's record of the next question."""
+    memory.remember(text, speaker=speaker, at=datetime.now(UTC) - timedelta(minutes=10), **options)
+
+
+def turns(memory, role=earwitness.v1.ROLE_PERSON):
+    """The words of each record of that role, and whether it is a query."""
+    return [(r.text, r.query) for r in memory.records(earwitness.v1.RecordFilter(roles=[role]))]
 
 
 def spoken(memory):

@@ -1,9 +1,12 @@
 import asyncio
+import io
 import json
+import re
 import subprocess
 import threading
 from datetime import UTC, datetime, timedelta
 
+import av
 import earwitness
 import grpc
 import jsonschema
@@ -74,6 +77,81 @@ async def test_both_streams_resume_after_a_kill_with_nothing_lost_or_doubled(dae
             assert second.total_seconds() == pytest.approx(len(first) / 32000, abs=0.6)
     stored = [e.stored.record.id for e in events if e.HasField("stored")]
     assert stored == [record.id for record in memory.records()]
+
+
+def encode(pcm, container, **options):
+    """Opus in `container`, as a live encoder writes it, and the same as bare packets."""
+    output, packets = io.BytesIO(), []
+    with av.open(output, "w", container, options) as file:
+        track = file.add_stream("libopus", 16000, {"compression_level": "0"}, layout="mono")
+        frame = av.AudioFrame("s16", "mono", len(pcm) // 2)
+        frame.sample_rate, frame.pts = 16000, 0
+        frame.planes[0].update(pcm)
+        for packet in [*track.encode(frame), *track.encode(None)]:
+            packets.append(bytes(packet))
+            file.mux(packet)
+    return output.getvalue(), packets
+
+
+def test_ogg_webm_and_packets_resume_after_a_kill_at_their_true_times(daemon, memory):
+    first = samples("ada-1") + bytes(32000)
+    pcm = first + samples("dov-2")
+    ogg, packets = encode(pcm, "ogg")
+    webm, _ = encode(pcm, "webm", live="1", cluster_time_limit="1000")
+    pieces = {
+        "ogg": [ogg[at : at + 3] for at in range(0, len(ogg), 3)],
+        "webm": [webm[at : at + 3] for at in range(0, len(webm), 3)],
+        "packets": packets,
+    }
+    stored = {name: threading.Event() for name in pieces}
+
+    def open_stream(name):
+        def on_event(event):
+            if event.progress.durable_offset.seconds > 1:
+                stored[name].set()
+
+        stream = memory.listen(at=NOON, device=name, on_event=on_event)
+        stream.playback(False)  # It opens a connection before the encoding is known.
+        return stream
+
+    def write(begin, end):
+        for name, stream in streams.items():
+            for piece in pieces[name][
+                int(begin * len(pieces[name])) : int(end * len(pieces[name]))
+            ]:
+                (stream.write_packet if name == "packets" else stream.write)(piece)
+
+    streams = {name: open_stream(name) for name in pieces}
+    write(0, 0.8)
+    assert all(event.wait(120) for event in stored.values())
+    with daemon.down():
+        write(0.8, 1)
+    for name, stream in streams.items():
+        stream.close()
+        one, two = [r for r in memory.records(v1.RecordFilter(devices=[name])) if r.text]
+        assert "garage" in one.text
+        assert re.search("^The .*too short.*window", two.text)
+        second = two.capture_time.ToDatetime(UTC) - NOON
+        assert second.total_seconds() == pytest.approx(len(first) / 32000, abs=0.4)
+        assert stream.position == pytest.approx(len(pcm) / 32000, abs=0.1)
+
+
+def test_a_full_buffer_drops_whole_clusters_and_damage_is_named(daemon, memory):
+    new = samples("finn-2")
+    webm, _ = encode(samples("finn-1") + new, "webm", live="1", cluster_time_limit="500")
+    with daemon.down():
+        seconds = len(new) / 32000 + 0.8
+        stream = memory.listen(buffer_seconds=seconds, wait_for_daemon=True)
+        stream.write(webm)
+    stream.close()
+    [text] = spoken(memory)
+    assert "science" in text
+    damaged = memory.listen()
+    with pytest.raises(ValueError, match="stops being Ogg"):
+        damaged.write(clip("ada-1").read_bytes() + bytes(100))
+    with pytest.raises(ValueError, match="began with write"):
+        damaged.write_packet(b"\x08")
+    damaged.abort()
 
 
 async def test_ingest_resumes_and_a_full_buffer_drops_only_its_oldest_audio(
@@ -156,6 +234,17 @@ async def test_a_token_and_tls_reach_calls_streams_and_stubs(tmp_path, monkeypat
         with earwitness.Client(daemon.address) as memory:
             assert memory.ingest(clip("thank-you"))
             assert list(memory.admin.Export(v1.ExportRequest(space=memory.space)))
+            traced = {"metadata": [("x-request-id", "1")]}
+            assert memory.admin.GetStatus(v1.GetStatusRequest(), **traced).version
+            assert memory.admin.GetStatus.future(v1.GetStatusRequest(), **traced).result().version
+            made = memory.create_token(v1.SCOPE_FORGET, description="erasure")
+            other = memory.create_token(v1.SCOPE_READ, spaces=["acme/*"])
+            memory.revoke_token(other.token.id)
+            assert [t.description for t in memory.list_tokens()][1:] == ["erasure"]
+        with earwitness.Client(daemon.address, token=made.secret) as eraser:
+            with pytest.raises(earwitness.Error, match="CreateToken needs"):
+                eraser.create_token(v1.SCOPE_ADMIN)
+            eraser.delete_space()
         async with earwitness.AsyncClient(daemon.address) as memory:
             assert await memory.ingest(clip("thank-you"))
             assert (await memory.admin.ListTokens(v1.ListTokensRequest())).tokens

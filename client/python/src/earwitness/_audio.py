@@ -1,7 +1,7 @@
 """Turns files and samples into the API's audio."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from earwitness import v1
@@ -10,6 +10,10 @@ from earwitness._connection import StrPath
 CHUNK_BYTES = 32 << 10
 # The daemon decodes these itself. libsndfile reads the rest.
 _OPUS_SUFFIXES = (".opus", ".webm")
+# A call holds 4 MiB, of which this much may be audio.
+CALL_AUDIO_BYTES = (4 << 20) - (32 << 10)
+# The daemon hears everything at this rate, in one channel.
+_HEARING_RATE = 16000
 
 
 def pcm_format(sample_rate: int, channels: int) -> v1.AudioFormat:
@@ -56,6 +60,33 @@ class AudioFile:
 
 
 def read_audio(path: StrPath) -> v1.Audio:
-    """A short clip from a .opus, .webm, WAV, FLAC, Ogg or MP3 file. A call holds 4 MiB."""
+    """A clip from a .opus, .webm, WAV, FLAC, Ogg or MP3 file. A call holds two minutes of PCM."""
     file = AudioFile(path)
-    return v1.Audio(format=file.format, content=v1.AudioChunk(data=b"".join(file.chunks())))
+    content = v1.AudioChunk(data=b"".join(file.chunks()))
+    return fitted(v1.Audio(format=file.format, content=content))
+
+
+def fitted(clip: v1.Audio) -> v1.Audio:
+    """`clip`, or if it is PCM that no call could hold, the same as 16-bit mono at 16 kHz."""
+    kinds = {v1.AudioFormat.ENCODING_PCM_S16LE: "<i2", v1.AudioFormat.ENCODING_PCM_F32LE: "<f4"}
+    kind = kinds.get(clip.format.encoding)
+    if kind is None or not clip.format.sample_rate_hz or clip.ByteSize() <= CALL_AUDIO_BYTES:
+        return clip
+    import numpy
+    import soxr
+
+    frames = numpy.frombuffer(clip.content.data, kind).reshape(-1, clip.format.channels or 1)
+    mono = frames.mean(axis=1, dtype="float32") * (32768 if kind == "<f4" else 1)
+    mono = soxr.resample(numpy.nan_to_num(mono), clip.format.sample_rate_hz, _HEARING_RATE)
+    return pcm(mono.round().clip(-32768, 32767).astype("<i2").tobytes(), _HEARING_RATE)
+
+
+def clips_by_call(clips: Sequence[StrPath | v1.Audio]) -> list[list[v1.Audio]]:
+    """Reads `clips`, and divides them among as few calls as hold them. There is always one."""
+    calls: list[list[v1.Audio]] = [[]]
+    for given in clips:
+        clip = fitted(given) if isinstance(given, v1.Audio) else read_audio(given)
+        if calls[-1] and sum(c.ByteSize() for c in [*calls[-1], clip]) > CALL_AUDIO_BYTES:
+            calls.append([])
+        calls[-1].append(clip)
+    return calls

@@ -1,30 +1,27 @@
-"""The everyday calls, written once as coroutines for both clients."""
+"""The calls that store and ask, written once as coroutines for both clients."""
 
 import functools
 import hashlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 import grpc
-from google.protobuf.field_mask_pb2 import FieldMask
 
 from earwitness import v1
-from earwitness._audio import AudioFile, read_audio
-from earwitness._base import Base, timestamp
-from earwitness._connection import (
-    RETRY_SECONDS,
-    Error,
-    StrPath,
-    convert_error,
-)
+from earwitness._audio import AudioFile
+from earwitness._base import Base, time_range, timestamp
+from earwitness._connection import RETRY_SECONDS, StrPath, convert_error
+
+
+def privacy(private: bool | Sequence[str]) -> v1.Privacy | None:
+    """True is private to the speaker. Names add those people, and no names are the same as True."""
+    if isinstance(private, bool):
+        return v1.Privacy() if private else None
+    return v1.Privacy(people=[private] if isinstance(private, str) else private)
 
 
 class Calls(Base):
-    async def status(self) -> v1.GetStatusResponse:
-        """Reports on the daemon."""
-        return await self._call(self.admin.GetStatus, v1.GetStatusRequest(), v1.GetStatusResponse)
-
     async def ask(
         self,
         question: str | v1.Audio | v1.Plan,
@@ -33,8 +30,17 @@ class Calls(Base):
         now: datetime | None = None,
         question_record_id: str = "",
         prompt_token_budget: int = 0,
+        min_confidence: float | None = None,
+        follows: v1.AskResponse | bool = True,
+        decline_llm: bool = False,
     ) -> v1.AskResponse:
-        """Answers with evidence, or abstains: see `HasField("abstention")`. It stores nothing."""
+        """Answers with evidence, or abstains: see `HasField("abstention")`. It stores nothing.
+
+        A question may follow up this client's last reply to the same `asker`, for two minutes.
+        `follows` gives another reply in its place, or is False for none. With `decline_llm` the
+        operator's LLM is sent nothing. The reply's `reader` says what read the evidence.
+        """
+        earlier = self._follow_ups.last(asker, asker) if follows is True else follows or None
         request = v1.AskRequest(
             space=self.space,
             audio=question if isinstance(question, v1.Audio) else None,
@@ -43,10 +49,52 @@ class Calls(Base):
             now=timestamp(now),
             question_record_id=question_record_id,
             prompt_token_budget=prompt_token_budget,
+            min_confidence=min_confidence,
+            follows=None if isinstance(question, v1.Plan) else earlier,
+            decline_llm=decline_llm,
         )
         if isinstance(question, str):
             request.text = question
-        return await self._call(self.memory.Ask, request, v1.AskResponse)
+        reply = await self._call(self.memory.Ask, request, v1.AskResponse)
+        if follows is True:
+            self._follow_ups.note(asker, asker, reply)
+        return reply
+
+    async def digest(
+        self,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        *,
+        asker: str = "",
+        now: datetime | None = None,
+        limit: int = 0,
+    ) -> v1.DigestResponse:
+        """The turns that matter in a period, by default today, and those that plan for it."""
+        request = v1.DigestRequest(
+            space=self.space,
+            period=time_range(since, until),
+            asker=asker,
+            now=timestamp(now),
+            limit=limit,
+        )
+        return await self._call(self.memory.Digest, request, v1.DigestResponse)
+
+    async def get_context(
+        self, *, asker: str = "", now: datetime | None = None, prompt_token_budget: int = 0
+    ) -> v1.GetContextResponse:
+        """What an assistant should know as a conversation with `asker` starts."""
+        request = v1.GetContextRequest(
+            space=self.space,
+            asker=asker,
+            now=timestamp(now),
+            prompt_token_budget=prompt_token_budget,
+        )
+        return await self._call(self.memory.GetContext, request, v1.GetContextResponse)
+
+    async def classify_turn(self, text: str) -> v1.ClassifyTurnResponse:
+        """Tells a question to the memory from a fact and from other talk. It stores nothing."""
+        request = v1.ClassifyTurnRequest(space=self.space, text=text)
+        return await self._call(self.memory.ClassifyTurn, request, v1.ClassifyTurnResponse)
 
     async def search(
         self,
@@ -55,6 +103,7 @@ class Calls(Base):
         filter: v1.RecordFilter | None = None,
         limit: int = 10,
         rerank: bool = False,
+        asker: str = "",
         question_record_id: str = "",
         prompt_token_budget: int = 0,
     ) -> v1.SearchResponse:
@@ -65,6 +114,7 @@ class Calls(Base):
             filter=filter,
             limit=limit,
             rerank=rerank,
+            asker=asker,
             question_record_id=question_record_id,
             prompt_token_budget=prompt_token_budget,
         )
@@ -84,8 +134,16 @@ class Calls(Base):
         at: datetime | None = None,
         id: str = "",
         query: bool = False,
+        detect_queries: bool = False,
+        private: bool | Sequence[str] = False,
+        metadata: Mapping[str, str] | None = None,
+        despite_pause: bool = False,
     ) -> list[v1.Record]:
-        """Stores one turn. With an `id`, a repeat is a no-op. A `query` is no evidence."""
+        """Stores one turn, and returns no record if policy or a pause kept it out.
+
+        With an `id`, a repeat is a no-op. A `query` is no evidence; with `detect_queries` the
+        daemon judges that. `private` keeps it to its speaker, or to them and the people named.
+        """
         turn = v1.Turn(
             id=id,
             text=text,
@@ -96,16 +154,43 @@ class Calls(Base):
             device=device,
             capture_time=timestamp(at),
             query=query,
+            privacy=privacy(private),
+            metadata=metadata,
         )
-        return list((await Calls.add_turns(self, [turn])).records)
+        reply = await Calls.add_turns(
+            self, [turn], detect_queries=detect_queries, despite_pause=despite_pause
+        )
+        return list(reply.records)
 
-    async def add_turns(self, turns: Sequence[v1.Turn]) -> v1.AddTurnsResponse:
+    async def add_turns(
+        self,
+        turns: Sequence[v1.Turn],
+        *,
+        detect_queries: bool = False,
+        despite_pause: bool = False,
+        include_forgotten: bool = False,
+        validate_only: bool = False,
+    ) -> v1.AddTurnsResponse:
         """Stores whole turns. All are checked before any is stored."""
-        request = v1.AddTurnsRequest(space=self.space, time_zone=self.time_zone, turns=turns)
+        request = v1.AddTurnsRequest(
+            space=self.space,
+            time_zone=self.time_zone,
+            turns=turns,
+            detect_queries=detect_queries,
+            despite_pause=despite_pause,
+            include_forgotten=include_forgotten,
+            validate_only=validate_only,
+        )
         return await self._call(self.memory.AddTurns, request, v1.AddTurnsResponse)
 
     async def ingest(
-        self, path: StrPath, *, session: str = "", device: str = "", at: datetime | None = None
+        self,
+        path: StrPath,
+        *,
+        session: str = "",
+        device: str = "",
+        at: datetime | None = None,
+        metadata: Mapping[str, str] | None = None,
     ) -> list[v1.Record]:
         """Streams a recording of any length, and returns its records.
 
@@ -117,6 +202,9 @@ class Calls(Base):
         start = self._start(session, device, began)
         start.format.CopyFrom(file.format)
         start.source_digest = file.digest
+        start.metadata.update(metadata or {})
+        # With no time of its own, it was not captured in a pause that happens to be under way.
+        start.despite_pause = at is None
         identity = repr((session, device, at and at.timestamp())).encode()
         start.stream_id = hashlib.sha256(file.digest + identity).hexdigest()
 
@@ -144,68 +232,3 @@ class Calls(Base):
             finally:
                 call.cancel()
             await self._work(lambda: time.sleep(RETRY_SECONDS))
-
-    async def records(self, filter: v1.RecordFilter | None = None) -> list[v1.Record]:
-        """Every matching record, oldest first."""
-        request = v1.ListRecordsRequest(space=self.space, filter=filter, page_size=1000)
-        records: list[v1.Record] = []
-        while True:
-            page = await self._call(self.memory.ListRecords, request, v1.ListRecordsResponse)
-            records += page.records
-            if not page.next_page_token:
-                return records
-            request.page_token = page.next_page_token
-
-    async def mark_query(self, record_id: str) -> None:
-        """Marks a stored record as a question to the memory, and so as no evidence."""
-        request = v1.UpdateRecordRequest(
-            space=self.space,
-            record=v1.Record(id=record_id, query=True),
-            update_mask=FieldMask(paths=["query"]),
-        )
-        await self._call(self.memory.UpdateRecord, request, v1.UpdateRecordResponse)
-
-    async def forget(self, target: v1.ForgetTarget, confirmation: str = "") -> v1.ForgetResponse:
-        """Previews. Called again with the preview's `confirmation`, it forgets for good."""
-        request = v1.ForgetRequest(space=self.space, target=target, confirmation=confirmation)
-        return await self._call(self.memory.Forget, request, v1.ForgetResponse)
-
-    async def enroll(self, name: str, *clips: StrPath | v1.Audio) -> v1.Speaker:
-        """Learns a voice from about 10 s of that person alone."""
-        audio = await self._work(
-            lambda: [clip if isinstance(clip, v1.Audio) else read_audio(clip) for clip in clips]
-        )
-        request = v1.EnrollSpeakerRequest(
-            space=self.space, time_zone=self.time_zone, name=name, clips=audio
-        )
-        reply = await self._call(self.speakers.EnrollSpeaker, request, v1.EnrollSpeakerResponse)
-        return reply.speaker
-
-    async def list_speakers(self) -> list[v1.Speaker]:
-        """Every named and unnamed voice."""
-        request = v1.ListSpeakersRequest(space=self.space, page_size=1000)
-        speakers: list[v1.Speaker] = []
-        while True:
-            page = await self._call(self.speakers.ListSpeakers, request, v1.ListSpeakersResponse)
-            speakers += page.speakers
-            if not page.next_page_token:
-                return speakers
-            request.page_token = page.next_page_token
-
-    async def name_speaker(self, speaker: str, name: str, *, merge: bool = False) -> v1.Speaker:
-        """Names a voice, and so its past. With `merge`, it joins whoever has that name already."""
-        request = v1.UpdateSpeakerRequest(
-            space=self.space,
-            speaker=v1.Speaker(id=speaker, name=name),
-            update_mask=FieldMask(paths=["name"]),
-        )
-        try:
-            named = await self._call(self.speakers.UpdateSpeaker, request, v1.UpdateSpeakerResponse)
-        except Error as error:
-            if not merge or error.code != grpc.StatusCode.ALREADY_EXISTS:
-                raise
-        else:
-            return named.speaker
-        join = v1.MergeSpeakersRequest(space=self.space, source=speaker, target=name)
-        joined = await self._call(self.speakers.MergeSpeakers, join, v1.MergeSpeakersResponse)
-        return joined.speaker

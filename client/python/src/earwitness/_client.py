@@ -2,7 +2,7 @@
 
 import asyncio
 import functools
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Generator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
@@ -10,14 +10,16 @@ import grpc
 from google.protobuf.message import Message
 
 from earwitness import v1
+from earwitness._admin_calls import AdminCalls
 from earwitness._audio import pcm_format
 from earwitness._backlog import Backlog
 from earwitness._base import Base
 from earwitness._calls import Calls
-from earwitness._connection import (
-    CHANNEL_OPTIONS,
-)
+from earwitness._connection import CHANNEL_OPTIONS
+from earwitness._export_calls import ExportCalls
 from earwitness._listener import AsyncListener, Listener, OnEvent
+from earwitness._record_calls import RecordCalls
+from earwitness._speaker_calls import SpeakerCalls
 
 if TYPE_CHECKING:
     from earwitness.v1.admin_pb2_grpc import AdminServiceAsyncStub
@@ -37,18 +39,26 @@ def _backlog(
     device: str = "",
     at: datetime | None = None,
     client_transcribes: bool = False,
+    detect_queries: bool = False,
+    metadata: Mapping[str, str] | None = None,
+    despite_pause: bool = False,
     buffer_seconds: float = 600,
     wait_for_daemon: bool = False,
     on_event: OnEvent | None = None,
 ) -> tuple[Backlog, str, OnEvent | None]:
-    """Opens a live stream of 16-bit samples, which resumes by itself after a dropped connection.
+    """Opens a live stream, which resumes by itself after a dropped connection.
 
+    It takes 16-bit samples of `sample_rate` and `channels`, or Opus in Ogg or WebM, which it knows
+    by the first bytes. With `detect_queries`, questions to the memory are stored as no evidence.
     Up to `buffer_seconds` are kept while the daemon is away. A daemon that was never reached is an
     error, unless `wait_for_daemon`. `on_event` is given each transcript, record and progress.
     """
     start = self._start(session, device, at)
     start.format.CopyFrom(pcm_format(sample_rate, channels))
     start.client_transcribes = client_transcribes
+    start.detect_queries = detect_queries
+    start.metadata.update(metadata or {})
+    start.despite_pause = despite_pause
     return Backlog(start, buffer_seconds, self.timeout, wait_for_daemon), self.address, on_event
 
 
@@ -63,20 +73,55 @@ def _opening(
     return listen
 
 
+def _finish(steps: Coroutine[Any, Any, T]) -> T:
+    """`Client`'s primitives block and never suspend, so one step runs a call to its end."""
+    try:
+        steps.send(None)
+    except StopIteration as finished:
+        return cast(T, finished.value)
+    raise AssertionError("a blocking call suspended")
+
+
 def _blocking(
     call: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate["Client", P], T]:
-    """`Client`'s primitives block and never suspend, so one step runs a call to its end."""
-
     @functools.wraps(call)
     def run(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        try:
-            call(self, *args, **kwargs).send(None)
-        except StopIteration as finished:
-            return cast(T, finished.value)
-        raise AssertionError("a blocking call suspended")
+        return _finish(call(self, *args, **kwargs))
 
     return run
+
+
+def _iterating(
+    call: Callable[Concatenate[Any, P], AsyncGenerator[T, None]],
+) -> Callable[Concatenate["Client", P], Generator[T, None, None]]:
+    @functools.wraps(call)
+    def run(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Generator[T, None, None]:
+        items = call(self, *args, **kwargs)
+        try:
+            while True:
+                yield _finish(items.asend(None))
+        except StopAsyncIteration:
+            return
+        finally:
+            _finish(items.aclose())
+
+    return run
+
+
+class _Replies:
+    """A blocking call's replies, for `async for`."""
+
+    def __init__(self, call: Any) -> None:  # noqa: ANN401
+        self._call = call
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> object:
+        if (reply := next(self._call, None)) is None:
+            raise StopAsyncIteration
+        return reply
 
 
 class Client(Base):
@@ -90,18 +135,53 @@ class Client(Base):
     admin: v1.AdminServiceStub
 
     listen = _opening(Listener, _backlog)
-    status = _blocking(Calls.status)
-    ask = _blocking(Calls.ask)
-    search = _blocking(Calls.search)
     remember = _blocking(Calls.remember)
     add_turns = _blocking(Calls.add_turns)
     ingest = _blocking(Calls.ingest)
-    records = _blocking(Calls.records)
-    mark_query = _blocking(Calls.mark_query)
-    forget = _blocking(Calls.forget)
-    enroll = _blocking(Calls.enroll)
-    list_speakers = _blocking(Calls.list_speakers)
-    name_speaker = _blocking(Calls.name_speaker)
+    classify_turn = _blocking(Calls.classify_turn)
+    ask = _blocking(Calls.ask)
+    digest = _blocking(Calls.digest)
+    get_context = _blocking(Calls.get_context)
+    search = _blocking(Calls.search)
+
+    records = _blocking(RecordCalls.records)
+    get_record = _blocking(RecordCalls.get_record)
+    get_record_audio = _blocking(RecordCalls.get_record_audio)
+    update_record = _blocking(RecordCalls.update_record)
+    mark_query = _blocking(RecordCalls.mark_query)
+    count_records = _blocking(RecordCalls.count_records)
+    watch = _iterating(RecordCalls.watch)
+    forget = _blocking(RecordCalls.forget)
+    list_sessions = _blocking(RecordCalls.list_sessions)
+    get_session = _blocking(RecordCalls.get_session)
+    list_devices = _blocking(RecordCalls.list_devices)
+    pause_listening = _blocking(RecordCalls.pause_listening)
+
+    enroll = _blocking(SpeakerCalls.enroll)
+    list_speakers = _blocking(SpeakerCalls.list_speakers)
+    update_speaker = _blocking(SpeakerCalls.update_speaker)
+    name_speaker = _blocking(SpeakerCalls.name_speaker)
+    merge_speakers = _blocking(SpeakerCalls.merge_speakers)
+    reassign_records = _blocking(SpeakerCalls.reassign_records)
+    delete_speaker = _blocking(SpeakerCalls.delete_speaker)
+    teach_sound = _blocking(SpeakerCalls.teach_sound)
+    delete_sound = _blocking(SpeakerCalls.delete_sound)
+
+    status = _blocking(AdminCalls.status)
+    create_space = _blocking(AdminCalls.create_space)
+    get_space = _blocking(AdminCalls.get_space)
+    list_spaces = _blocking(AdminCalls.list_spaces)
+    update_space = _blocking(AdminCalls.update_space)
+    delete_space = _blocking(AdminCalls.delete_space)
+    create_token = _blocking(AdminCalls.create_token)
+    list_tokens = _blocking(AdminCalls.list_tokens)
+    revoke_token = _blocking(AdminCalls.revoke_token)
+    purge = _blocking(AdminCalls.purge)
+    backup = _blocking(AdminCalls.backup)
+
+    export = _iterating(ExportCalls.export)
+    export_to = _blocking(ExportCalls.export_to)
+    restore = _blocking(ExportCalls.restore)
 
     def close(self) -> None:
         self._channel.close()
@@ -118,11 +198,14 @@ class Client(Base):
     async def _unary(self, method: Callable[[Message], Any], request: Message) -> object:
         return method(request)
 
+    def _messages(self, call: Any) -> AsyncIterator[Any]:  # noqa: ANN401
+        return _Replies(call)
+
     async def _work(self, work: Callable[[], T]) -> T:
         return work()
 
 
-class AsyncClient(Calls):
+class AsyncClient(Calls, RecordCalls, SpeakerCalls, ExportCalls, AdminCalls):
     """`Client` for asyncio. Make it inside the event loop that uses it."""
 
     memory: "MemoryServiceAsyncStub"
@@ -151,6 +234,9 @@ class AsyncClient(Calls):
 
     async def _unary(self, method: Callable[[Message], Any], request: Message) -> object:
         return await method(request)
+
+    def _messages(self, call: Any) -> AsyncIterator[Any]:  # noqa: ANN401
+        return cast(AsyncIterator[Any], aiter(call))
 
     async def _work(self, work: Callable[[], T]) -> T:
         return await asyncio.to_thread(work)

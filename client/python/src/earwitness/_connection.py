@@ -1,9 +1,8 @@
 """Where the daemon is, how to reach it, and how its errors look."""
 
 import dataclasses
-import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +18,8 @@ _PASSING = {
     grpc.StatusCode.CANCELLED,
 }
 RETRY_SECONDS = 0.25
+# gRPC refuses an oversized message with the code of a busy daemon, and only these words tell it.
+_OVERSIZED = "message larger than max"
 
 CHANNEL_OPTIONS = (
     # gRPC's own back-off grows to two minutes, which would hide a restarted daemon.
@@ -46,13 +47,15 @@ class Error(Exception):
     @property
     def retryable(self) -> bool:
         """Whether the same call may succeed later."""
-        return self.code in _PASSING
+        return self.code in _PASSING and _OVERSIZED not in self.message
 
 
 def convert_error(error: grpc.RpcError, address: str) -> Error:
     message = error.details() or error.code().name
     if error.code() == grpc.StatusCode.UNAVAILABLE:
         message = f"earwitnessd is not available at {address}; is it running? ({message})"
+    elif _OVERSIZED in message:
+        message = f"send less in one call, or stream long audio with ingest ({message})"
     return Error(error.code(), message)
 
 
@@ -83,16 +86,23 @@ def secret_from_environment(name: str) -> str:
     return Path(path).read_text().strip() if path else ""
 
 
+@dataclasses.dataclass(frozen=True)
 class _Method:
-    def __init__(self, method: Callable[..., object], defaults: dict[str, object]) -> None:
-        self._method = method
-        self._defaults = defaults
+    _method: Callable[..., object]
+    _token: str
+    _timeout: float | None
 
-    def __call__(self, *args: object, **kwargs: object) -> object:
-        return self._method(*args, **self._defaults | kwargs)
+    def __call__(
+        self, *args: object, metadata: Iterable[tuple[str, object]] | None = None, **kwargs: object
+    ) -> object:
+        headers = tuple(metadata or ())
+        if self._token and all(key != "authorization" for key, _ in headers):
+            headers += (("authorization", f"Bearer {self._token}"),)
+        kwargs.setdefault("timeout", self._timeout)
+        return self._method(*args, metadata=headers, **kwargs)
 
-    def __getattr__(self, variant: str) -> Callable[..., object]:
-        return functools.partial(getattr(self._method, variant), **self._defaults)
+    def __getattr__(self, variant: str) -> "_Method":
+        return _Method(getattr(self._method, variant), self._token, self._timeout)
 
 
 class StubChannel:
@@ -105,11 +115,10 @@ class StubChannel:
         self, channel: grpc.Channel | grpc.aio.Channel, token: str, timeout: float
     ) -> None:
         self._channel = channel
-        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        self._token = token
         self._timeout = timeout
 
     def __getattr__(self, arity: str) -> Callable[..., Any]:
         timeout = self._timeout if arity == "unary_unary" else None
-        defaults: dict[str, object] = {"metadata": self._metadata, "timeout": timeout}
         make = getattr(self._channel, arity)
-        return lambda *args, **kwargs: _Method(make(*args, **kwargs), defaults)
+        return lambda *args, **kwargs: _Method(make(*args, **kwargs), self._token, timeout)

@@ -64,17 +64,28 @@ class _Stream:
         with self._changing():
             self._backlog.add_audio(samples)
 
+    def write_packet(self, packet: bytes) -> None:
+        """In place of `write`: queues one bare Opus packet, as RTP carries it. It never waits."""
+        with self._changing():
+            self._backlog.add_packet(packet)
+
     def skip(self, seconds: float) -> None:
         """Lets time pass in which the microphone was off."""
         with self._changing():
             self._backlog.skip(seconds)
 
     def transcript(
-        self, text: str, *, speaker: str = "", start: float | None = None, end: float | None = None
+        self,
+        text: str,
+        *,
+        speaker: str = "",
+        start: float | None = None,
+        end: float | None = None,
+        query: bool = False,
     ) -> None:
         """With `client_transcribes`: the words of a stretch, by default the one since the last."""
         with self._changing():
-            self._backlog.add_transcript(text, speaker, start, end)
+            self._backlog.add_transcript(text, speaker, start, end, query)
 
     def playback(self, playing: bool, role: v1.Role.ValueType = v1.ROLE_ASSISTANT) -> None:
         """Declares that a loudspeaker starts or stops, so that no person is credited with it."""
@@ -160,7 +171,7 @@ class Listener(_Stream):
         self.close()
 
     def write(self, samples: bytes) -> None:
-        """Queues 16-bit samples, cut anywhere. It waits only for a daemon that is behind."""
+        """Queues samples, Ogg or WebM, cut anywhere. It waits only for a daemon that is behind."""
         for at in range(0, len(samples), _PIECE_BYTES):
             with self._changing():
                 self._changed.wait_for(self._backlog.has_room)
@@ -183,7 +194,7 @@ class Listener(_Stream):
     def close(self) -> None:
         """Waits until all is stored. Raises `Error` if the stream failed or patience ran out."""
         with self._changing():
-            self._backlog.closing = True
+            self._backlog.finish()
         self._thread.join()
         if self._backlog.error:
             raise self._backlog.error
@@ -224,7 +235,7 @@ class AsyncListener(_Stream):
 
     async def close(self) -> None:
         with self._changing():
-            self._backlog.closing = True
+            self._backlog.finish()
         await self._wait_for(lambda: self._backlog.ended)
         await asyncio.sleep(0)  # The last calls of `on_event` are queued by now.
         if self._backlog.error:

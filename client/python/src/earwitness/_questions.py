@@ -1,4 +1,4 @@
-"""Tells a question from a statement, so that asking leaves no evidence behind."""
+"""Rules that tell a question from a statement, for the programs that call `is_question`."""
 
 import re
 
@@ -29,7 +29,11 @@ def _asks(sentence: str) -> bool:
 
 
 def is_question(text: str) -> bool:
-    """Whether English `text` only asks. A turn that also states something must stay evidence."""
+    """Whether English `text` only asks, by its grammar.
+
+    Deprecated: it takes a fact that is put as a question for a question. Use `classify_turn` or
+    `detect_queries`, as the bridges do.
+    """
     sentences = _SENTENCE_END.split(text.strip().lower())
     # A greeting or a name before the question states nothing.
     stating = [s for s in sentences if not _asks(s) and len(s.split()) > 2]
