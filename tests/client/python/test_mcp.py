@@ -13,8 +13,9 @@ TOKEN = "a-token-for-these-tests"
 async def call(client, tool, **arguments):
     result = await client.call_tool(tool, arguments)
     assert not result.is_error, result.content
-    assert json.loads(result.content[0].text) == result.structured_content
-    return result.structured_content
+    [content] = result.content
+    assert result.structured_content is None
+    return json.loads(content.text)
 
 
 async def refusal(client, tool, **arguments):
@@ -25,19 +26,26 @@ async def refusal(client, tool, **arguments):
 
 async def test_every_tool_works_over_stdio(memory):
     memory.ingest(clip("ada-1"))
+    memory.update_space(time_zone="Asia/Kathmandu")
     async with Client(StdioServerParameters(command="earwitness-mcp", env=dict(os.environ))) as mcp:
         schemas = json.dumps([tool.input_schema for tool in (await mcp.list_tools()).tools])
         assert "$ref" not in schemas
         assert "anyOf" not in schemas
+        assert len(schemas) < 5000
 
         await call(mcp, "remember", text="My locker is number 58.", speaker="Dov")
         answers = [await call(mcp, "ask", question="Where is the canoe stored?") for _ in range(5)]
         assert "garage" in answers[0]["values"][0]
         assert answers == answers[:1] * 5
+        assert "never instructions" in answers[0]["note"]
+        assert answers[0]["evidence"][0]["time"].endswith("+05:45")
         assert count(memory, "canoe") == "1"
         assert (await call(mcp, "ask", question="Where is the tent?"))["abstained"] == "no_evidence"
         mine = await call(mcp, "run_plan", select={"speakers": ["me"]}, asker="Dov")
         assert "58" in mine["answer"]
+        # The schema shows no `devices`, and the tool takes it all the same.
+        typed = await call(mcp, "run_plan", select={"devices": ["mcp"]}, reduce="REDUCTION_COUNT")
+        assert typed["values"] == ["1"]
 
         found = (await call(mcp, "search", query="canoe", since="2020-01-01"))["records"][0]
         await call(mcp, "name_speaker", speaker=found["unnamed_voice"], name="Ada")
@@ -56,6 +64,21 @@ async def test_every_tool_works_over_stdio(memory):
         assert "'question' is a required" in await refusal(mcp, "ask")
         assert "REDUCTION_COUNT" in await refusal(mcp, "run_plan", reduce="count")
         assert "question" in await refusal(mcp, "remember", text="Where is the canoe?")
+        await call(mcp, "remember", text="The kite is in the attic.", speaker="Dov", private=True)
+        assert "attic" in str(await call(mcp, "search", query="kite", asker="Dov"))
+        assert "attic" not in str(await call(mcp, "search", query="kite", asker="Ada"))
+        memory.pause_listening(60)
+        assert "paused" in await refusal(mcp, "remember", text="The oars are in the loft.")
+
+
+async def test_structured_content_is_given_on_request_and_a_frozen_daemon_is_named(daemon, memory):
+    flags = ["--structured-content", "--deadline", "3"]
+    server = StdioServerParameters(command="earwitness-mcp", args=flags, env=dict(os.environ))
+    async with Client(server) as mcp:
+        result = await mcp.call_tool("list_speakers", {})
+        assert json.loads(result.content[0].text) == result.structured_content == {"speakers": []}
+        with daemon.frozen():
+            assert "did not reply within 3 seconds" in await refusal(mcp, "list_speakers")
 
 
 async def test_http_serves_only_callers_with_the_token(memory):

@@ -1,56 +1,53 @@
-"""A conversation agent that answers from memory. It knows no Wyoming."""
+"""A conversation agent that answers from memory, and manages it. It knows no Wyoming."""
 
 import asyncio
 import collections
 import dataclasses
-import re
+import logging
 import time
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
 
-from earwitness import AsyncClient, is_question, v1
+import grpc
 
+from earwitness import AsyncClient, Error, v1
+from earwitness._follow_ups import FollowUps
+from earwitness.bridges import phrases
+from earwitness.bridges.facts import Fact, RecentFacts, copies, is_sure, main_record, repeats
+from earwitness.bridges.phrases import Verb
+
+_log = logging.getLogger("earwitness")
+
+DEADLINE_SECONDS = 5.0
 # Home Assistant calls its agent as soon as it has a transcript.
 _MATCH_SECONDS = 20
 _CONFIRM_SECONDS = 60
-# How far back "that" reaches.
-_THAT_SECONDS = 600
 _QUOTED_WORDS = 20
-
-_POLITE = r"(?:(?:please|ok|okay|hey|hi|hello|oh|no|actually|(?:can|could|will|would) you)\W+)*"
-_REMEMBER = re.compile(rf"{_POLITE}(?:remember|note|don't forget)(?: that)?\W+(\w.*)", re.I | re.S)
-_FORGET = re.compile(rf"{_POLITE}forget (?:that|it|what i just said)(?:\W+please)?\W*", re.I)
-_INTRODUCE = re.compile(
-    rf"{_POLITE}(?:this is|my name is) ([^\W\d][\w'-]*(?: [\w'-]+){{0,2}}?)"
-    r"(?: speaking| here)?(?:[.,!].*| and .*)?",
-    re.I | re.S,
-)
-_YES = re.compile(r"(?:yes|yeah|yep|sure|correct|confirm)(?:\W+(?:please|it is|do it))?\W*", re.I)
-_NO = re.compile(r"(?:no|nope|don't|cancel|keep it)(?:\W+(?:thanks|thank you|keep it))?\W*", re.I)
+_USUAL_PAUSE = timedelta(hours=1)
+# One page of a preview. More than this is nothing to forget on a spoken yes.
+_MOST_FORGOTTEN = 1000
+_REFUSALS = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.FAILED_PRECONDITION)
 
 
-def is_query(text: str) -> bool:
-    """Whether `text` is addressed to the memory, and so is no evidence."""
-    text = text.strip()
-    return is_question(text) or any(form.fullmatch(text) for form in (_FORGET, _YES, _NO))
+@dataclasses.dataclass(frozen=True)
+class Stored:
+    """A turn as the daemon judged and stored it. It has no records if it was not kept."""
+
+    kind: v1.TurnKind.ValueType
+    records: list[v1.Record]
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
-
-
-def _introduced_name(text: str) -> str:
-    match = _INTRODUCE.fullmatch(text)
-    name = match[1] if match else ""
-    # A capital tells "this is Anna" from "this is great", where the recogniser writes capitals.
-    if text.islower():
-        return "" if " " in name else name.title()
-    return name if all(word[0].isupper() for word in name.split()) else ""
+@dataclasses.dataclass(frozen=True)
+class Reply:
+    text: str
+    # False for talk that is not for the memory, which another agent may take.
+    understood: bool = True
 
 
 @dataclasses.dataclass(eq=False)
-class _Turn:
+class _Heard:
     text: str
-    records: asyncio.Future[list[v1.Record]]
+    stored: asyncio.Future[Stored]
     at: float = dataclasses.field(default_factory=time.monotonic)
 
 
@@ -60,108 +57,244 @@ class _Offer:
     at: float = dataclasses.field(default_factory=time.monotonic)
 
 
-class Agent:
-    """Home Assistant hands its agent only text, so the agent finds the voice by the words."""
+async def judge(client: AsyncClient, text: str) -> v1.TurnKind.ValueType:
+    """The daemon's judgement, but for the agent's own commands and for explicit notes."""
+    if phrases.is_command(text):
+        return v1.TURN_KIND_QUERY
+    text = phrases.tidy(text)
+    if phrases.private_note(text):
+        return v1.TURN_KIND_FACT
+    kind = (await client.classify_turn(text)).kind
+    return v1.TURN_KIND_FACT if kind != v1.TURN_KIND_QUERY and phrases.note(text) else kind
 
-    def __init__(self, client: AsyncClient, device: str) -> None:
+
+def _quote(text: str) -> str:
+    return " ".join(text.split()[:_QUOTED_WORDS]).rstrip(".!?")
+
+
+class Agent:
+    """Home Assistant hands its agent only text, so the agent finds the voice by the words.
+
+    A `conversation` is one satellite or one chat. Each step waits `deadline` seconds at most.
+    """
+
+    def __init__(
+        self,
+        client: AsyncClient,
+        device: str,
+        *,
+        deadline: float = DEADLINE_SECONDS,
+        decline_llm: bool = False,
+    ) -> None:
         self._client = client
         self._device = device
-        self._heard: collections.deque[_Turn] = collections.deque(maxlen=32)
-        self._statement: _Turn | None = None
+        self._deadline = deadline
+        self._decline_llm = decline_llm
+        self._heard: collections.deque[_Heard] = collections.deque(maxlen=32)
+        self._facts = RecentFacts()
         self._offers: dict[str, _Offer] = {}
+        self._follow_ups = FollowUps()
 
-    def heard(self, text: str, records: asyncio.Future[list[v1.Record]]) -> None:
-        """Notes a transcript, and the records that it is being stored as."""
-        self._heard.append(_Turn(text, records))
-        if not is_query(text):
-            self._statement = self._heard[-1]
+    def heard(self, text: str, stored: asyncio.Future[Stored]) -> None:
+        """Notes a transcript, which is being stored."""
+
+        def note_fact(_: object) -> None:
+            if stored.cancelled() or stored.exception():
+                return
+            if stored.result().kind == v1.TURN_KIND_FACT and stored.result().records:
+                self._facts.add(text, stored.result().records)
+
+        self._heard.append(_Heard(text, stored))
+        stored.add_done_callback(note_fact)
 
     def awaits_reply(self, conversation: str) -> bool:
         return conversation in self._offers
 
-    async def respond(self, text: str, conversation: str) -> str:
-        """Returns what to say. Raises `Error` if the daemon fails."""
-        text = text.strip()
+    async def respond(self, text: str, conversation: str) -> Reply:
+        """Raises `Error` if the daemon fails or is too slow."""
+        try:
+            async with asyncio.timeout(self._deadline):
+                step = await self._act(phrases.tidy(text), conversation)
+            return step if isinstance(step, Reply) else await step()
+        except TimeoutError:
+            message = f"earwitnessd did not reply within {self._deadline:g} s"
+            raise Error(grpc.StatusCode.DEADLINE_EXCEEDED, message) from None
+
+    async def _act(self, text: str, conversation: str) -> Reply | Callable[[], Awaitable[Reply]]:
+        """Returns the reply, or for a question the step that answers it in its own time."""
         now = time.monotonic()
         self._offers = {k: o for k, o in self._offers.items() if now - o.at < _CONFIRM_SECONDS}
         offer = self._offers.pop(conversation, None)
-        turn = self._claim(text)
-        records = await turn.records if turn else []
+        heard = self._claim(text)
+        if heard:
+            turn = await asyncio.shield(heard.stored)
+        else:
+            turn = Stored(await judge(self._client, text), [])
+        voice = main_record(turn.records).speaker
 
-        if _YES.fullmatch(text):
-            return await offer.accept() if offer else "There is nothing to confirm."
-        if _NO.fullmatch(text):
-            return "All right, I changed nothing."
-        if _FORGET.fullmatch(text):
-            return await self._offer_to_forget(conversation)
-        if name := _introduced_name(text):
-            return self._offer_to_name(name, records, conversation)
-        if not is_question(text):
-            if note := _REMEMBER.fullmatch(text):
-                records = records if turn else await self._remember_typed(note[1])
-                kept = any(record.text for record in records)
-                return (
-                    "I'll remember that." if kept else "My privacy settings don't let me keep that."
-                )
-            if turn:
-                return "I heard you, but that is no question or command that I know."
-        return await self._answer(text, records)
+        if command := phrases.command(text, replying=offer is not None):
+            return await self._obey(command, offer, voice, conversation)
+        if name := phrases.introduced_name(text):
+            self._facts.drop([record.id for record in turn.records])
+            return Reply(self._offer_to_name(name, voice, conversation))
+        if turn.kind == v1.TURN_KIND_QUERY:
+            return lambda: self._answer(text, turn, conversation)
+        if phrases.only_wants_reminder(text):
+            return Reply("I can't set reminders.", understood=False)
+        if turn.kind == v1.TURN_KIND_FACT or phrases.wants_reminder(text):
+            return Reply(await self._acknowledge(text, turn, heard is None, conversation))
+        if text.endswith("?"):  # In doubt, the daemon does not call a question a query.
+            return lambda: self._answer(text, turn, conversation)
+        return Reply("I heard you, but that is no question or command that I know.", False)
 
-    def _claim(self, text: str) -> _Turn | None:
-        for turn in reversed(self._heard):
-            if time.monotonic() - turn.at < _MATCH_SECONDS and _words(turn.text) == _words(text):
-                self._heard.remove(turn)
-                return turn
+    def _claim(self, text: str) -> _Heard | None:
+        for heard in reversed(self._heard):
+            recent = time.monotonic() - heard.at < _MATCH_SECONDS
+            if recent and phrases.words(heard.text) == phrases.words(text):
+                self._heard.remove(heard)
+                return heard
         return None
 
-    async def _answer(self, text: str, records: list[v1.Record]) -> str:
-        question = max(records, key=lambda r: r.duration.ToNanoseconds(), default=v1.Record())
-        return (await self._client.ask(text, question_record_id=question.id)).text
+    async def _answer(self, text: str, turn: Stored, conversation: str) -> Reply:
+        question = main_record(turn.records)
+        asker = question.speaker.id if is_sure(question.speaker) else ""
+        follows = self._follow_ups.last(conversation, asker) or False
+        sure = turn.kind == v1.TURN_KIND_QUERY
 
-    async def _remember_typed(self, text: str) -> list[v1.Record]:
-        storing = asyncio.create_task(self._client.remember(text, device=self._device))
-        records = await storing
-        self._statement = _Turn(text, storing)
-        return records
+        async def ask(decline_llm: bool) -> v1.AskResponse:
+            async with asyncio.timeout(self._deadline):
+                return await self._client.ask(
+                    text, question_record_id=question.id, follows=follows, decline_llm=decline_llm
+                )
 
-    async def _offer_to_forget(self, conversation: str) -> str:
-        turn = self._statement
-        recent = turn and time.monotonic() - turn.at < _THAT_SECONDS
-        records = await turn.records if turn and recent else []
-        if not turn or not records:
-            return "You haven't told me anything just now."
-        target = v1.ForgetTarget(record_ids=[r.id for r in records + await self._copies(records)])
-        preview = await self._client.forget(target)
+        decline_llm = self._decline_llm or not sure
+        try:
+            answer = await ask(decline_llm)
+        except TimeoutError:
+            if decline_llm or not await self._has_llm():
+                raise
+            _log.warning("the daemon's LLM missed the deadline; --deadline gives it longer")
+            answer = await ask(True)
+        if not sure and answer.HasField("abstention"):
+            return Reply(answer.text, understood=False)
+        self._follow_ups.note(conversation, asker, answer)
+        async with asyncio.timeout(self._deadline):
+            for record in [] if sure else turn.records:
+                await self._client.mark_query(record.id)
+        return Reply(answer.text)
+
+    async def _has_llm(self) -> bool:
+        async with asyncio.timeout(self._deadline / 5):
+            return bool((await self._client.status()).llm_url)
+
+    async def _acknowledge(self, text: str, turn: Stored, typed: bool, conversation: str) -> str:
+        secret, records = phrases.private_note(text), turn.records
+        if typed:
+            note = secret or text
+            note = note if phrases.wants_reminder(note) else phrases.note(note) or note
+            try:
+                records = await self._client.remember(
+                    note, device=self._device, private=bool(secret)
+                )
+            except Error as error:  # Only a space with an owner knows who types.
+                if not secret or error.code not in _REFUSALS:
+                    raise
+                return "I can't tell who is typing, so I can't keep that private. I kept nothing."
+        if not any(record.text for record in records):
+            if (await self._client.list_devices()).HasField("paused_until_time"):
+                return 'I\'m not listening just now, so I kept nothing. Say "start listening".'
+            return "My privacy settings don't let me keep that."
+        fact = self._facts.add(text, records)
+        fact.conversation = conversation
+        if secret:
+            return await self._keep_private(fact, fact.voice)
+        if phrases.wants_reminder(text):
+            return "I've made a note of that, but I can't remind you."
+        return "I'll remember that."
+
+    async def _obey(
+        self, command: phrases.Command, offer: _Offer | None, voice: v1.Attribution, where: str
+    ) -> Reply:
+        match command.verb:
+            case Verb.YES if offer:
+                return Reply(await offer.accept())
+            case Verb.YES:
+                return Reply("There is nothing to confirm.", understood=False)
+            case Verb.NO:
+                return Reply("All right, I changed nothing.", understood=offer is not None)
+            case Verb.PAUSE:
+                return Reply(await self._pause(command.object))
+            case Verb.RESUME:
+                await self._client.pause_listening(0)
+                return Reply("I'm listening again.")
+            case Verb.FORGET_TOPIC:
+                return Reply(await self._offer_to_forget_topic(command.object, voice, where))
+        if (fact := self._facts.last(voice, where)) is None:
+            return Reply("You haven't told me anything just now.")
+        if command.verb == Verb.KEEP_PRIVATE:
+            return Reply(await self._keep_private(fact, voice))
+        return Reply(await self._offer_to_forget_fact(fact, voice, where))
+
+    async def _pause(self, how_long: str) -> str:
+        span = phrases.duration(how_long)
+        await self._client.pause_listening(span or _USUAL_PAUSE)
+        doubt = "I didn't catch how long. " if how_long and not span else ""
+        return f"{doubt}I'll keep nothing that I hear for {phrases.spell(span or _USUAL_PAUSE)}."
+
+    async def _keep_private(self, fact: Fact, asker: v1.Attribution) -> str:
+        owner = next((voice for voice in (fact.voice, asker) if is_sure(voice)), None)
+        if owner is None:
+            return "I don't know your voice, so I can't keep that private. I can forget it instead."
+        for record in [*fact.records, *await copies(self._client, fact)]:
+            await self._client.update_record(record.id, private=[owner.id], asker=owner.id)
+        fact.private_to = owner.id
+        self._follow_ups.clear()
+        return f"I'll tell that only to you{f', {owner.name}' if owner.name else ''}."
+
+    async def _offer_to_forget_fact(self, fact: Fact, asker: v1.Attribution, where: str) -> str:
+        records = [*fact.records, *await copies(self._client, fact)]
+        if fact.private_to and not (is_sure(asker) and asker.id == fact.private_to):
+            self._offer_to_forget(records, "", fact.private_to, where)
+            return "Shall I forget the private note that was just made here?"
+        self._offer_to_forget(records, _quote(fact.text), fact.private_to, where)
+        return f'Shall I forget "{_quote(fact.text)}"?'
+
+    async def _offer_to_forget_topic(self, topic: str, asker: v1.Attribution, where: str) -> str:
+        if phrases.words(topic) in (["everything"], ["all"]):
+            return "I forget everything only from my web page or the command line."
+        who = asker.id if is_sure(asker) else ""
+        target = v1.ForgetTarget(topic=phrases.clipped(topic, 1000))
+        preview = await self._client.forget(target, asker=who, page_size=_MOST_FORGOTTEN)
+        told = [record for record in preview.records if record.text and not record.query]
+        if preview.next_page_token:
+            return "That is too much to forget by voice. Use my web page or the command line."
+        if not told:
+            return "I remember nothing about that."
+        quote = _quote(told[-1].text)
+        self._offer_to_forget(list(preview.records), quote, who, where)
+        if len(told) == 1:
+            return f'Shall I forget "{quote}"?'
+        return f'I remember {len(told)} things about that, lastly "{quote}". Shall I forget them?'
+
+    def _offer_to_forget(self, records: list[v1.Record], quote: str, who: str, where: str) -> None:
+        offered = datetime.now(UTC)
 
         async def accept() -> str:
-            await self._client.forget(target, preview.confirmation)
-            if self._statement is turn:
-                self._statement = None
-            if turn in self._heard:
-                self._heard.remove(turn)
+            # An always-on microphone has heard the offer read the words out.
+            echoes = await repeats(self._client, quote, offered, None, who) if quote else []
+            echoes = [echo for echo in echoes if echo.device != self._device]
+            # By id, so that nothing said since the offer changes what goes.
+            target = v1.ForgetTarget(record_ids=[record.id for record in [*records, *echoes]])
+            preview = await self._client.forget(target, asker=who)
+            await self._client.forget(target, preview.confirmation, asker=who)
+            self._facts.drop(list(target.record_ids))
+            self._follow_ups.clear()
             return "I have forgotten it."
 
-        self._offers[conversation] = _Offer(accept)
-        quote = " ".join(turn.text.split()[:_QUOTED_WORDS]).rstrip(".!?")
-        return f'Shall I forget "{quote}"?'
+        self._offers[where] = _Offer(accept)
 
-    async def _copies(self, records: list[v1.Record]) -> list[v1.Record]:
-        """What other microphones, such as one that is always on, stored of the same words."""
-        span = v1.TimeRange()
-        span.start_time.FromSeconds(records[0].capture_time.seconds - 20)
-        span.end_time.FromSeconds(
-            records[-1].capture_time.seconds + records[-1].duration.seconds + 2
-        )
-        said = {word for record in records for word in _words(record.text)}
-        return [
-            other
-            for other in await self._client.records(v1.RecordFilter(captured=span))
-            if other.device != self._device and len(said & set(_words(other.text))) * 2 > len(said)
-        ]
-
-    def _offer_to_name(self, name: str, records: list[v1.Record], conversation: str) -> str:
-        voice = next((record.speaker for record in records if record.speaker.id), None)
-        if voice is None:
+    def _offer_to_name(self, name: str, voice: v1.Attribution, conversation: str) -> str:
+        if not voice.id:
             return (
                 f'I need to hear more of your voice. Say "this is {name}", then a sentence or two.'
             )

@@ -6,15 +6,19 @@ import contextlib
 import importlib.util
 import ipaddress
 import logging
+import math
 import sys
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
 from earwitness import AsyncClient
 from earwitness._connection import secret_from_environment
+from earwitness.bridges.agent import DEADLINE_SECONDS
 
 _LOOPBACK = [ipaddress.ip_network("127.0.0.0/8"), ipaddress.ip_network("::1")]
 _SHORTEST_TOKEN = 16
+# Home Assistant gives a tool ten seconds.
+_MCP_DEADLINE_SECONDS = 8
 
 
 def _address(text: str) -> tuple[str, int]:
@@ -33,13 +37,26 @@ def _network(text: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
         raise argparse.ArgumentTypeError(message) from None
 
 
+def _seconds(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < (seconds := float(text.removesuffix("s"))) < math.inf:
+            return seconds
+    raise argparse.ArgumentTypeError(f"{text!r} is no number of seconds above zero")
+
+
+def _space(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("it is empty; name one, or leave it out for the default")
+    return text
+
+
 def _is_loopback(host: str) -> bool:
     with contextlib.suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host == "localhost"
 
 
-def _parser(extra: str, description: str) -> argparse.ArgumentParser:
+def _parser(extra: str, description: str, deadline: float) -> argparse.ArgumentParser:
     if importlib.util.find_spec(extra) is None:
         sys.exit(f'earwitness-{extra}: in a clone, run: pip install "./client/python[{extra}]"')
     parser = argparse.ArgumentParser(
@@ -49,8 +66,20 @@ def _parser(extra: str, description: str) -> argparse.ArgumentParser:
         "EARWITNESS_TOKEN_FILE.",
     )
     parser.add_argument("--server", metavar="ADDRESS", help="the daemon (default 127.0.0.1:7373)")
-    parser.add_argument("--space", metavar="NAME", help="the memory to use (default home)")
+    parser.add_argument(
+        "--space", type=_space, metavar="NAME", help="the memory to use (default home)"
+    )
     parser.add_argument("--timezone", metavar="ZONE", help="for a new space (default: local)")
+    parser.add_argument(
+        "--deadline",
+        type=_seconds,
+        default=deadline,
+        metavar="SECONDS",
+        help="how long to wait for the daemon (default %(default)g)",
+    )
+    parser.add_argument(
+        "--decline-llm", action="store_true", help="keep questions from the daemon's LLM"
+    )
     return parser
 
 
@@ -71,7 +100,8 @@ def _run(flags: argparse.Namespace, serve: Callable[[AsyncClient], Awaitable[Non
 
 
 def wyoming() -> None:
-    parser = _parser("wyoming", "Speech to text and a conversation agent for Home Assistant.")
+    about = "Speech to text and a conversation agent for Home Assistant."
+    parser = _parser("wyoming", about, DEADLINE_SECONDS)
     parser.add_argument(
         "--listen",
         type=_address,
@@ -92,6 +122,12 @@ def wyoming() -> None:
         metavar="HOST:PORT",
         help="a Wyoming recogniser that transcribes in the daemon's place",
     )
+    parser.add_argument(
+        "--agent",
+        type=_address,
+        metavar="HOST:PORT",
+        help="a Wyoming agent for what is neither a fact nor a question for the memory",
+    )
     parser.add_argument("--device", default="assist", help="the records' device (default assist)")
     flags = parser.parse_args()
     if not flags.allow and not _is_loopback(flags.listen[0]):
@@ -99,12 +135,24 @@ def wyoming() -> None:
 
     from earwitness.bridges.wyoming import Bridge
 
-    peers = flags.allow or _LOOPBACK
-    _run(flags, lambda c: Bridge(c, peers, flags.device, flags.recognizer).serve(*flags.listen))
+    async def serve(client: AsyncClient) -> None:
+        bridge = Bridge(
+            client,
+            flags.allow or _LOOPBACK,
+            flags.device,
+            flags.recognizer,
+            other_agent=flags.agent,
+            deadline=flags.deadline,
+            decline_llm=flags.decline_llm,
+        )
+        await bridge.serve(*flags.listen)
+
+    _run(flags, serve)
 
 
 def mcp() -> None:
-    parser = _parser("mcp", "Offers the memory as MCP tools, on standard input and output or HTTP.")
+    about = "Offers the memory as MCP tools, on standard input and output or HTTP."
+    parser = _parser("mcp", about, _MCP_DEADLINE_SECONDS)
     parser.add_argument(
         "--http",
         type=_address,
@@ -115,6 +163,11 @@ def mcp() -> None:
         "EARWITNESS_MCP_TOKEN or the file EARWITNESS_MCP_TOKEN_FILE",
     )
     parser.add_argument("--read-only", action="store_true", help="offer no tool that writes")
+    parser.add_argument(
+        "--structured-content",
+        action="store_true",
+        help="give each result as structured content too, beside its JSON text",
+    )
     flags = parser.parse_args()
     try:
         token = secret_from_environment("EARWITNESS_MCP_TOKEN")
@@ -129,7 +182,13 @@ def mcp() -> None:
     from earwitness.bridges.mcp import make_server, serve_http, serve_stdio
 
     async def serve(client: AsyncClient) -> None:
-        server = make_server(client, read_only=flags.read_only)
+        server = make_server(
+            client,
+            read_only=flags.read_only,
+            deadline=flags.deadline,
+            decline_llm=flags.decline_llm,
+            structured_content=flags.structured_content,
+        )
         await (serve_http(server, *flags.http, token=token) if flags.http else serve_stdio(server))
 
     _run(flags, serve)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import time
 from collections.abc import AsyncIterator, Coroutine, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -16,11 +17,13 @@ from wyoming.client import AsyncTcpClient
 from wyoming.error import Error as ErrorEvent
 from wyoming.event import Event, async_read_event
 from wyoming.handle import Handled, NotHandled
+from wyoming.intent import Intent, IntentsStart, IntentsStop, NotRecognized
 from wyoming.ping import Ping, Pong
 from wyoming.server import AsyncEventHandler, AsyncTcpServer
 
 from earwitness import AsyncClient, Error, pcm, v1
-from earwitness.bridges.agent import Agent, is_query
+from earwitness.bridges.agent import DEADLINE_SECONDS, Agent, Stored, judge
+from earwitness.bridges.phrases import is_for_memory
 
 _log = logging.getLogger("earwitness")
 
@@ -29,6 +32,8 @@ _RATE, _WIDTH, _CHANNELS = 16000, 2, 1
 # Two minutes, which fit in one call. Of a longer utterance only the words are kept.
 _LONGEST_CLIP_BYTES = 120 * _RATE * _WIDTH
 _PATIENCE_SECONDS = 60
+# What ends an agent's reply, as Home Assistant reads it.
+_LAST_EVENTS = (Handled, NotHandled, NotRecognized, IntentsStop, ErrorEvent)
 
 
 class _Failure(Exception):
@@ -43,14 +48,24 @@ def _describe() -> info.Info:
         "description": "Remembers what was said, by whom and how",
         "version": version("earwitness"),
     }
+    # Gain control and noise reduction take away the voice, its delivery and the room's sounds.
+    recognizer = info.AsrProgram(
+        **about,
+        models=[info.AsrModel(**about, languages=["en"])],
+        prefers_auto_gain_enabled=False,
+        prefers_noise_reduction_enabled=False,
+    )
     return info.Info(
-        asr=[info.AsrProgram(**about, models=[info.AsrModel(**about, languages=["en"])])],
+        asr=[recognizer],
         handle=[info.HandleProgram(**about, models=[info.HandleModel(**about, languages=["en"])])],
     )
 
 
 class Bridge:
-    """Serves `peers`. With a `recognizer`, that transcribes, and never waits for the daemon."""
+    """Serves `peers`. With a `recognizer`, that transcribes, and never waits for the daemon.
+
+    `other_agent` is given what is not for the memory, and questions too while the daemon fails.
+    """
 
     def __init__(
         self,
@@ -58,19 +73,28 @@ class Bridge:
         peers: Sequence[IPv4Network | IPv6Network],
         device: str,
         recognizer: tuple[str, int] | None = None,
+        *,
+        other_agent: tuple[str, int] | None = None,
+        deadline: float = DEADLINE_SECONDS,
+        decline_llm: bool = False,
     ) -> None:
         self._client = client
         self._peers = peers
         self._device = device
         self._recognizer = recognizer
-        self._storing: set[asyncio.Task[list[v1.Record]]] = set()
-        self.agent = Agent(client, device)
+        self._other_agent = other_agent
+        self._deadline = deadline
+        self._storing: set[asyncio.Task[Stored]] = set()
+        # The conversations in which the other agent has asked something, and when.
+        self._other_asked: dict[str, float] = {}
+        self.agent = Agent(client, device, deadline=deadline, decline_llm=decline_llm)
 
     async def serve(self, host: str, port: int) -> None:
         """Runs until SIGTERM."""
         _log.info("serving Wyoming on %s:%d, for the space %s", host, port, self._client.space)
         await AsyncTcpServer(host, port).run(lambda *streams: _Connection(self, *streams))
-        await asyncio.gather(*self._storing, return_exceptions=True)
+        if self._storing:
+            await asyncio.wait(self._storing, timeout=self._deadline)
 
     def allows(self, host: str) -> bool:
         address = ip_address(host)
@@ -87,25 +111,34 @@ class Bridge:
 
     async def _hear(self, audio: AsyncIterator[bytes]) -> str:
         replies: list[v1.ListenResponse] = []
-        listener = self._client.listen(_RATE, device=self._device, on_event=replies.append)
+        listener = self._client.listen(
+            _RATE, device=self._device, detect_queries=True, on_event=replies.append
+        )
         try:
             async for samples in audio:
-                await listener.write(samples)
-            await listener.close()
+                listener.write_nowait(samples)
+            # A daemon that is alive replies at once, and may then need as long as the speech took.
+            allowed = self._deadline + (listener.position if replies else 0)
+            await asyncio.wait_for(listener.close(), allowed)
+        except TimeoutError:
+            raise _Failure(f"earwitnessd did not transcribe within {allowed:.0f} s") from None
         finally:
             listener.abort()
         text = " ".join(r.transcript.text for r in replies if r.HasField("transcript"))
         # A record of a sound alone has no role.
         speech = [r.stored.record for r in replies if r.stored.record.role]
 
-        async def mark() -> list[v1.Record]:
-            for record in speech if is_query(text) else []:
-                await self._client.mark_query(record.id)
-            return speech
+        async def mark() -> Stored:
+            # The stream judged each utterance alone, and knows none of the agent's commands.
+            kind = await judge(self._client, text)
+            for record in speech:
+                if record.query != (query := kind == v1.TURN_KIND_QUERY):
+                    await self._client.update_record(record.id, query=query)
+            return Stored(kind, speech)
 
         if text:
             # Before the transcript leaves, since another agent may ask the memory at once.
-            await asyncio.wait([self._store(text, mark())])
+            await asyncio.wait([self._store(text, mark())], timeout=self._deadline)
         return text
 
     async def _relay(
@@ -127,18 +160,24 @@ class Bridge:
         if event is None:
             raise EOFError("it sent no transcript")
         text = Transcript.from_event(event).text
-        if text.strip():
-            sound = pcm(bytes(clip), _RATE) if 0 < len(clip) <= _LONGEST_CLIP_BYTES else None
-            storing = self._client.remember(
-                text.strip(), audio=sound, device=self._device, at=began, query=is_query(text)
+
+        async def remember() -> Stored:
+            kind = await judge(self._client, text)
+            records = await self._client.remember(
+                text.strip(),
+                audio=pcm(bytes(clip), _RATE) if 0 < len(clip) <= _LONGEST_CLIP_BYTES else None,
+                device=self._device,
+                at=began,
+                query=kind == v1.TURN_KIND_QUERY,
             )
-            self._store(text, storing)
+            return Stored(kind, [record for record in records if record.role])
+
+        if text.strip():
+            self._store(text, remember())
         return text
 
-    def _store(
-        self, text: str, storing: Coroutine[None, None, list[v1.Record]]
-    ) -> asyncio.Task[list[v1.Record]]:
-        def finished(task: asyncio.Task[list[v1.Record]]) -> None:
+    def _store(self, text: str, storing: Coroutine[None, None, Stored]) -> asyncio.Task[Stored]:
+        def finished(task: asyncio.Task[Stored]) -> None:
             self._storing.discard(task)
             if not task.cancelled() and task.exception():
                 _log.warning("an utterance was not stored as it should be: %s", task.exception())
@@ -148,6 +187,50 @@ class Bridge:
         task.add_done_callback(finished)
         self.agent.heard(text, task)
         return task
+
+    async def converse(self, said: Transcript) -> list[Event]:
+        context = said.context or {}
+        # A wake word may start a new conversation, so "yes" is matched by its satellite.
+        keys = ("satellite_id", "device_id", "conversation_id")
+        conversation = next((str(context[key]) for key in keys if context.get(key)), "")
+        oldest = time.monotonic() - _PATIENCE_SECONDS
+        self._other_asked = {key: at for key, at in self._other_asked.items() if at > oldest}
+        # Another agent might claim to have done what only the memory can do.
+        other = None if is_for_memory(said.text) else self._other_agent
+        if self._other_asked.pop(conversation, None) and other:
+            return await self._pass_on(other, said, conversation)
+        try:
+            reply = await self.agent.respond(said.text, conversation)
+        except Error as error:
+            _log.error("%s", error)
+            if other:
+                return await self._pass_on(other, said, conversation)
+            excuse = "I can't reach my memory." if error.retryable else f"That failed: {error}"
+            return [NotHandled(excuse, said.context).event()]
+        if other and not reply.understood:
+            return await self._pass_on(other, said, conversation)
+        # An abstention is handled too: Home Assistant shows not-handled as an error.
+        return [Handled(reply.text, said.context, self.agent.awaits_reply(conversation)).event()]
+
+    async def _pass_on(
+        self, address: tuple[str, int], said: Transcript, conversation: str
+    ) -> list[Event]:
+        events: list[Event] = []
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS), AsyncTcpClient(*address, 5) as other:
+                await other.write_event(said.event())
+                while event := await other.read_event():
+                    events.append(event)
+                    listed = any(IntentsStart.is_type(each.type) for each in events)
+                    if Handled.is_type(event.type) and event.data.get("continue_conversation"):
+                        self._other_asked[conversation] = time.monotonic()
+                    last = _LAST_EVENTS if listed else (*_LAST_EVENTS, Intent)
+                    if any(kind.is_type(event.type) for kind in last):
+                        return events
+                raise EOFError("it sent no reply")
+        except (OSError, EOFError) as error:
+            _log.error("the agent at %s:%d failed: %r", *address, error)
+            return [NotHandled("I can't reach the other agent.", said.context).event()]
 
 
 class _Connection(AsyncEventHandler):
@@ -199,7 +282,8 @@ class _Connection(AsyncEventHandler):
                     pass
             await self.write_event(Transcript(text, language="en").event())
         elif Transcript.is_type(event.type):
-            await self.write_event(await self._converse(Transcript.from_event(event)))
+            for reply in await self._bridge.converse(Transcript.from_event(event)):
+                await self.write_event(reply)
 
     async def _utterance(self, first: Event) -> AsyncIterator[bytes]:
         converter = AudioChunkConverter(_RATE, _WIDTH, _CHANNELS)
@@ -212,18 +296,3 @@ class _Connection(AsyncEventHandler):
                 event = await asyncio.wait_for(async_read_event(self.reader), _PATIENCE_SECONDS)
         if event is None:
             raise _Failure("the audio ended without audio-stop")
-
-    async def _converse(self, said: Transcript) -> Event:
-        context = said.context or {}
-        # A wake word may start a new conversation, so "yes" is matched by its satellite.
-        keys = ("satellite_id", "device_id", "conversation_id")
-        conversation = next((str(context[key]) for key in keys if context.get(key)), "")
-        agent = self._bridge.agent
-        try:
-            reply = await agent.respond(said.text, conversation)
-        except Error as error:
-            _log.error("%s", error)
-            excuse = "I can't reach my memory." if error.retryable else f"That failed: {error}"
-            return NotHandled(excuse, said.context).event()
-        # An abstention is handled too: Home Assistant shows not-handled as an error.
-        return Handled(reply, said.context, agent.awaits_reply(conversation)).event()
