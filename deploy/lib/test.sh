@@ -54,10 +54,10 @@ test_long_runs() {
   GTEST_ALSO_RUN_DISABLED_TESTS=1 GTEST_FILTER='*DISABLED_Long*' run_ctest build --timeout 7200
 }
 
-# Takes the parts to run: runs, address, threads and packages. By default, all four.
+# Takes the parts to run: runs, address, threads, packages and hosts. By default, all five.
 run_test_long() {
   local part parts=("$@")
-  (($#)) || parts=(runs address threads packages)
+  (($#)) || parts=(runs address threads packages hosts)
   run_test_models
   for part in "${parts[@]}"; do
     case $part in
@@ -68,7 +68,8 @@ run_test_long() {
         tests/client/cpp/installed_library.sh
         run_package_tests
         ;;
-      *) die "test-long has the parts runs, address, threads and packages, not '$part'" ;;
+      hosts) test_hosts ;;
+      *) die "test-long has the parts runs, address, threads, packages and hosts, not '$part'" ;;
     esac
   done
 }
