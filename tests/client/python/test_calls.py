@@ -142,6 +142,13 @@ def test_follow_ups_are_passed_on_for_each_asker(memory):
     assert counts(asker="Dov", follows=first)
 
 
+def test_a_question_may_have_a_deadline_of_its_own(daemon, memory):
+    with earwitness.Client(timeout=3600) as patient, daemon.frozen():
+        with pytest.raises(earwitness.Error) as caught:
+            patient.ask("Where is the ladder?", timeout=0.1)
+        assert caught.value.code == grpc.StatusCode.DEADLINE_EXCEEDED
+
+
 def test_a_digest_gives_the_days_turns(memory):
     noon = datetime(2026, 3, 2, 12, tzinfo=UTC)
     memory.remember("The plumber is coming on Friday at ten.", speaker="Ada", at=noon)

@@ -33,12 +33,14 @@ class Calls(Base):
         min_confidence: float | None = None,
         follows: v1.AskResponse | bool = True,
         decline_llm: bool = False,
+        timeout: float | None = None,
     ) -> v1.AskResponse:
         """Answers with evidence, or abstains: see `HasField("abstention")`. It stores nothing.
 
         A question may follow up this client's last reply to the same `asker`, for two minutes.
         `follows` gives another reply in its place, or is False for none. With `decline_llm` the
         operator's LLM is sent nothing. The reply's `reader` says what read the evidence.
+        `timeout` replaces the client's; the daemon gives up on its LLM in time to meet it.
         """
         earlier = self._follow_ups.last(asker, asker) if follows is True else follows or None
         request = v1.AskRequest(
@@ -55,7 +57,8 @@ class Calls(Base):
         )
         if isinstance(question, str):
             request.text = question
-        reply = await self._call(self.memory.Ask, request, v1.AskResponse)
+        ask = functools.partial(self.memory.Ask, timeout=timeout or self.timeout)
+        reply = await self._call(ask, request, v1.AskResponse)
         if follows is True:
             self._follow_ups.note(asker, asker, reply)
         return reply

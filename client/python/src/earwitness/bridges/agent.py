@@ -3,7 +3,6 @@
 import asyncio
 import collections
 import dataclasses
-import logging
 import time
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
@@ -15,8 +14,6 @@ from earwitness._follow_ups import FollowUps
 from earwitness.bridges import phrases
 from earwitness.bridges.facts import Fact, RecentFacts, copies, is_sure, main_record, repeats
 from earwitness.bridges.phrases import Verb
-
-_log = logging.getLogger("earwitness")
 
 DEADLINE_SECONDS = 5.0
 # Home Assistant calls its agent as soon as it has a transcript.
@@ -160,21 +157,13 @@ class Agent:
         asker = question.speaker.id if is_sure(question.speaker) else ""
         follows = self._follow_ups.last(conversation, asker) or False
         sure = turn.kind == v1.TURN_KIND_QUERY
-
-        async def ask(decline_llm: bool) -> v1.AskResponse:
-            async with asyncio.timeout(self._deadline):
-                return await self._client.ask(
-                    text, question_record_id=question.id, follows=follows, decline_llm=decline_llm
-                )
-
-        decline_llm = self._decline_llm or not sure
-        try:
-            answer = await ask(decline_llm)
-        except TimeoutError:
-            if decline_llm or not await self._has_llm():
-                raise
-            _log.warning("the daemon's LLM missed the deadline; --deadline gives it longer")
-            answer = await ask(True)
+        answer = await self._client.ask(
+            text,
+            question_record_id=question.id,
+            follows=follows,
+            decline_llm=self._decline_llm or not sure,
+            timeout=self._deadline,
+        )
         if not sure and answer.HasField("abstention"):
             return Reply(answer.text, understood=False)
         self._follow_ups.note(conversation, asker, answer)
@@ -182,10 +171,6 @@ class Agent:
             for record in [] if sure else turn.records:
                 await self._client.mark_query(record.id)
         return Reply(answer.text)
-
-    async def _has_llm(self) -> bool:
-        async with asyncio.timeout(self._deadline / 5):
-            return bool((await self._client.status()).llm_url)
 
     async def _acknowledge(self, text: str, turn: Stored, typed: bool, conversation: str) -> str:
         secret, records = phrases.private_note(text), turn.records

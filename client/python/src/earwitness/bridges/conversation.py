@@ -220,7 +220,11 @@ class Conversation:
         if turn.asks:
             follows = self._follow_ups.last(self._session, self._speaker) or False
             answer = turn.answer = await self._client.ask(
-                text, follows=follows, decline_llm=self._decline_llm, **common
+                text,
+                follows=follows,
+                decline_llm=self._decline_llm,
+                timeout=self._deadline,
+                **common,
             )
             if not answer.HasField("abstention"):
                 notes.append(f"{answer.prompt_block}\nThe memory's answer: {answer.text}")

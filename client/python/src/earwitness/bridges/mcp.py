@@ -79,7 +79,8 @@ def make_server(
             # A misspelt filter must not widen what is forgotten.
             jsonschema.validate(arguments, tool.accepted)
             async with asyncio.timeout(deadline):
-                result = await tool.run(Space(client, await _zone(client), decline_llm), arguments)
+                space = Space(client, await _zone(client), decline_llm, deadline)
+                result = await tool.run(space, arguments)
         except TimeoutError:
             _log.error("earwitnessd did not reply within %g s", deadline)
             return _failure(f"the memory did not reply within {deadline:g} seconds")

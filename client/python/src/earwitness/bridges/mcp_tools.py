@@ -19,6 +19,12 @@ class Space:
     client: AsyncClient
     zone: ZoneInfo
     decline_llm: bool
+    deadline: float | None
+
+    async def ask(self, question: str | v1.Plan, asker: str) -> v1.AskResponse:
+        return await self.client.ask(
+            question, asker=asker, decline_llm=self.decline_llm, timeout=self.deadline
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,16 +101,12 @@ def _span(space: Space, arguments: Json) -> v1.TimeRange | None:
 
 
 async def _ask(space: Space, arguments: Json) -> Json:
-    reply = await space.client.ask(
-        arguments["question"], asker=arguments.get("asker", ""), decline_llm=space.decline_llm
-    )
-    return _answer(space, reply)
+    return _answer(space, await space.ask(arguments["question"], arguments.get("asker", "")))
 
 
 async def _run_plan(space: Space, arguments: Json) -> Json:
     asker = arguments.pop("asker", "")
-    plan = parse_plan(arguments)
-    return _answer(space, await space.client.ask(plan, asker=asker, decline_llm=space.decline_llm))
+    return _answer(space, await space.ask(parse_plan(arguments), asker))
 
 
 async def _search(space: Space, arguments: Json) -> Json:
