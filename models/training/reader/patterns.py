@@ -26,6 +26,7 @@ class Patterns:
         self._others = others
         slots, *patterns = re.split(r"^# .*\n", PATTERNS.read_text(), flags=re.MULTILINE)
         self._patterns = [pattern.splitlines() for pattern in patterns]
+        self._weights = [pattern.count("\n? ") for pattern in patterns]
         found = re.findall(r"^\$ (\w+): (.*)", slots, re.MULTILINE)
         self._slots = {name: fillers.split(" | ") for name, fillers in found}
 
@@ -48,7 +49,7 @@ class Patterns:
 
     def draw(self, rng: random.Random) -> tuple[Question, list[Turn]]:
         """A question, and the turns to read for it, oldest first."""
-        lines = self._fill(rng.choice(self._patterns), rng)
+        lines = self._fill(rng.choices(self._patterns, self._weights)[0], rng)
         time = FIRST_DAY + timedelta(days=rng.randrange(700), hours=rng.randrange(7, 21))
         script = ["# pattern"]
         for number, line in enumerate((line for line in lines if line[0] != "?"), 1):

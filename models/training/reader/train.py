@@ -26,7 +26,7 @@ TOGETHER = 4
 WARM_UP_STEPS = 12
 MARKS_WEIGHT = 0.3
 # The share of examples that are made from patterns. They are short, and so cost little.
-PATTERN_SHARE = 0.27
+PATTERN_SHARE = 0.35
 RATES = {"up": 7e-4, "down": 3e-4, "marks": 4e-3, "other": 2e-3}
 # The weights that are saved are a running mean, which is steadier than the last step's.
 MEMORY = 0.96
@@ -85,7 +85,8 @@ def main() -> None:
         np.savez_compressed(options.output, allow_pickle=False, **network.changes())
         network.load_state_dict(latest)
 
-    source = examples(json.loads(options.rankings.read_text()), step * BATCH)
+    rankings = json.loads(options.rankings.read_text())
+    source = examples(rankings, round(step * BATCH * (1 - PATTERN_SHARE)))
     recent = []
     while (left := end - time.monotonic()) > 0:
         step += 1
