@@ -14,6 +14,7 @@
 #include "proto/support/status_macros.h"
 #include "server/english/stance.h"
 #include "server/english/words.h"
+#include "server/recall/select/changes.h"
 #include "storage/index/embedding.h"
 #include "storage/index/terms.h"
 
@@ -24,19 +25,13 @@ namespace {
 constexpr size_t kMostContextItems = 64;
 constexpr size_t kOwnTurnsWeighed = 20000;
 constexpr size_t kTurnsParsed = 2000;
-constexpr size_t kTurnsTriedAsChanges = 2000;
 constexpr size_t kConversationTurns = 12;
 // A list that no one has touched for this long is no longer open.
 constexpr absl::Duration kOpenListLife = absl::Hours(60 * 24);
-constexpr absl::Duration kLongestAfterthought = absl::Minutes(2);
 
-// Cosines, set on models/training/reader/histories: with the nearest trait, of a sentence about a
-// person that is worth keeping; and between two turns on one matter that share no, one or two
-// words.
+// The cosine with the nearest trait of a sentence about a person that is worth keeping, as set on
+// models/training/reader/histories.
 constexpr float kLeastTraitCosine = 0.2F;
-constexpr float kOneMatterCosines[] = {0.5F, 0.4F, 0.3F};
-// How far a cosine may lie above its estimate.
-constexpr float kEstimateMargin = 0.1F;
 
 // A turn must be nearer to one of these than to any of the passing remarks below.
 constexpr std::string_view kTraits[] = {
@@ -70,19 +65,6 @@ constexpr std::string_view kPassingRemarks[] = {
 
 using Clause = absl::Span<const Word>;
 
-// A person's own words, said by now.
-bool IsPersonsTurn(const Scope& scope, Row row) {
-  return scope.reader().Role(row) == stored::ROLE_PERSON &&
-         scope.capture_time(row) <= scope.now() && scope.Usable(row) &&
-         scope.kept(row, stored::KIND_WORDS);
-}
-
-absl::Span<const Row> LatestOf(const Scope& scope, absl::Span<const Row> rows, size_t count) {
-  const auto time_of = [&](Row row) { return scope.capture_time(row); };
-  rows = rows.first(std::ranges::upper_bound(rows, scope.now(), {}, time_of) - rows.begin());
-  return rows.last(std::min(rows.size(), count));
-}
-
 // The people's turns that hold the first term of `word`, newest first.
 std::vector<Row> TurnsHolding(const Scope& scope, std::string_view word) {
   std::vector<Row> rows;
@@ -95,49 +77,6 @@ std::vector<Row> TurnsHolding(const Scope& scope, std::string_view word) {
                     [&](Row row) { return std::pair(scope.capture_time(row), scope.id(row)); });
   rows.resize(std::min(rows.size(), kTurnsParsed));
   return rows;
-}
-
-bool OnOneMatter(const Scope& scope, const VectorIndex& vectors, Row row, Row later) {
-  const float cosine = vectors.Cosine(row, later);
-  if (cosine < std::ranges::min(kOneMatterCosines)) return false;
-  const std::vector<std::string> terms = Terms(scope.text(row));
-  absl::flat_hash_set<std::string> shared;
-  for (const std::string& term : Terms(scope.text(later))) {
-    if (std::ranges::count(terms, term) > 0) shared.insert(term);
-  }
-  return cosine >= kOneMatterCosines[std::min(shared.size(), std::size(kOneMatterCosines) - 1)];
-}
-
-// The row, with the afterthoughts that follow it, and the latest turns on the same matter.
-ContextItem WithChanges(const Scope& scope, const VectorIndex* vectors, Row row) {
-  constexpr int kMostChanges = 2;
-  ContextItem item = {row};
-  for (Row at = scope.neighbour(row, Direction::kLater);
-       at != kNoRow && scope.capture_time(at) < scope.end_time(row) + kLongestAfterthought;
-       at = scope.neighbour(at, Direction::kLater)) {
-    if (!IsPersonsTurn(scope, at) || scope.SameEvent(row, at)) continue;
-    const std::string_view text = scope.text(at);
-    const bool goes_on = OpensAsReply(text) && scope.voice(at) == scope.voice(row);
-    if (!HasClaim(text) || !(goes_on || (MarksChange(text) && RefersBack(text)))) break;
-    item.push_back(at);
-  }
-  const absl::StatusOr<stored::Record> record = scope.reader().view().Load(scope.id(row));
-  if (vectors == nullptr || !record.ok()) return item;
-  const absl::Span<const Row> latest = LatestOf(scope, scope.rows(), kTurnsTriedAsChanges);
-  // These read no disk, and spare most rows the exact test, which may.
-  const std::vector<float> estimates = vectors->Estimates(record->text_embedding(), latest);
-  int changes = 0;
-  for (size_t i = latest.size(); i-- > 0 && changes < kMostChanges;) {
-    const Row later = latest[i];
-    if (scope.capture_time(later) <= scope.capture_time(row)) break;
-    if (estimates[i] + kEstimateMargin >= std::ranges::min(kOneMatterCosines) &&
-        IsPersonsTurn(scope, later) && OnOneMatter(scope, *vectors, row, later) &&
-        !scope.SameEvent(row, later) && HasClaim(scope.text(later))) {
-      item.push_back(later);
-      ++changes;
-    }
-  }
-  return item;
 }
 
 // Makes items of the first of `rows`, less what a second device heard again.

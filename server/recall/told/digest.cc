@@ -13,6 +13,7 @@
 #include "server/recall/answer/phrases.h"
 #include "server/recall/plan_rules.h"
 #include "server/recall/request.h"
+#include "server/recall/select/changes.h"
 #include "server/recall/select/cues.h"
 #include "server/recall/told/period.h"
 
@@ -27,30 +28,12 @@ constexpr size_t kDigestWindowBytes = 1200;
 // A turn is left out if it matters less than this share of the most, or than the floor.
 constexpr float kDigestShare = 0.4F;
 constexpr float kDigestFloor = 0.1F;
-// A later turn is taken to bear on a plan if it is this like it. Only the newest turns are tried.
-constexpr float kSamePlanCosine = 0.55F;
-constexpr size_t kTurnsTriedForChanges = 2000;
-
-// Adds, for each plan, the latest of the later turns that are about the same thing.
-void AddChanges(const Scope& scope, const Models& models, std::vector<Row>& plans) {
-  const VectorIndex* vectors = TextVectors(scope.reader().view(), models);
-  if (vectors == nullptr) return;
-  const auto newest = scope.rows().last(std::min(scope.rows().size(), kTurnsTriedForChanges));
-  for (const Row plan : std::vector(plans)) {
-    for (auto at = newest.rbegin();
-         at != newest.rend() && scope.capture_time(*at) > scope.capture_time(plan); ++at) {
-      if (vectors->Cosine(plan, *at) < kSamePlanCosine || !IsTold(scope, *at)) continue;
-      if (!absl::c_linear_search(plans, *at)) plans.push_back(*at);
-      break;
-    }
-  }
-}
 
 Passage PassageOfRows(const Scope& scope, const std::string& question, std::vector<Row> rows) {
   Passage passage = PassageFor(scope, question);
   std::ranges::sort(rows, {}, [&](Row row) { return std::pair(scope.capture_time(row), row); });
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (i > 0 && scope.SameEvent(rows[i - 1], rows[i])) continue;
+    if (i > 0 && (rows[i - 1] == rows[i] || scope.SameEvent(rows[i - 1], rows[i]))) continue;
     passage.turns.push_back(ExcerptOf(scope, rows[i], question));
   }
   return passage;
@@ -94,8 +77,11 @@ absl::Status Digester::Gather(const SpaceView& view, const Visibility& visibilit
                                 SaidBetween(scope, period.start, period.end, most));
   // What is past is no longer a plan.
   if (days.last < today) return absl::OkStatus();
-  std::vector<Row> plans = NamingDays(scope, {std::max(days.first, today), days.last}, most);
-  AddChanges(scope, models_, plans);
+  std::vector<Row> plans;
+  for (const Row plan : NamingDays(scope, {std::max(days.first, today), days.last}, most)) {
+    if (plans.size() >= most) break;
+    absl::c_copy(WithChanges(scope, TextVectors(view, models_), plan), std::back_inserter(plans));
+  }
   planned_.passage =
       PassageOfRows(scope, absl::StrCat("What have we got on ", when, "?"), std::move(plans));
   return absl::OkStatus();

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "server/english/dates.h"
+#include "server/recall/select/changes.h"
 #include "server/recall/select/query_words.h"
 #include "storage/index/terms.h"
 
@@ -35,11 +36,6 @@ bool Days::Meets(const DateMention& date) const {
   return absl::NextWeekday(first - 1, absl::GetWeekday(date.first)) <= last;
 }
 
-bool IsTold(const Scope& scope, Row row) {
-  return scope.has_speech(row) && scope.Usable(row) &&
-         scope.reader().Role(row) == stored::ROLE_PERSON && !scope.text(row).empty();
-}
-
 std::vector<Row> SaidBetween(const Scope& scope, absl::Time start, absl::Time end, size_t most) {
   const auto time_of = [&](Row row) { return scope.capture_time(row); };
   const absl::Span<const Row> all = scope.rows();
@@ -48,7 +44,7 @@ std::vector<Row> SaidBetween(const Scope& scope, absl::Time start, absl::Time en
   for (const Row* at = std::ranges::lower_bound(all, end, {}, time_of);
        at > first && turns.size() < kMostTurnsOfPeriod;) {
     const Row row = *--at;
-    if (!IsTold(scope, row)) continue;
+    if (!IsPersonsTurn(scope, row)) continue;
     const size_t terms = std::min(Terms(scope.text(row)).size(), kTermsOfFullTurn);
     turns.emplace_back(terms + (scope.DatesIn(row).empty() ? 0 : 2), row);
   }
@@ -74,7 +70,7 @@ std::vector<Row> NamingDays(const Scope& scope, Days days, size_t most) {
   NewestFirst(scope, rows);
   std::vector<Row> naming;
   for (const Row row : rows) {
-    if (naming.size() < most && IsTold(scope, row) &&
+    if (naming.size() < most && IsPersonsTurn(scope, row) &&
         std::ranges::any_of(scope.DatesIn(row),
                             [&](const auto& date) { return days.Meets(date); })) {
       naming.push_back(row);

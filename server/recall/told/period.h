@@ -18,9 +18,6 @@ struct Days {
   bool Meets(const DateMention& date) const;
 };
 
-// Whether the row is a person's words, and may be used.
-bool IsTold(const Scope& scope, Row row);
-
 // Of the turns that people said from `start` until `end`, up to `most`, newest first. Where there
 // are more, it takes those that say the most.
 std::vector<Row> SaidBetween(const Scope& scope, absl::Time start, absl::Time end, size_t most);

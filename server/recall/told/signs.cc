@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "server/english/amounts.h"
 #include "server/english/numbers.h"
+#include "server/english/pronouns.h"
 #include "server/english/words.h"
 #include "server/recall/read/values.h"
 #include "storage/index/terms.h"
@@ -51,6 +52,13 @@ bool NamesStranger(std::string_view question, const TermSet& held) {
     }
   }
   return false;
+}
+
+bool OnlyOfSelf(std::string_view text) {
+  const auto has = [words = SplitWords(text)](std::string_view list) {
+    return std::ranges::any_of(words, [&](const Word& word) { return IsOneOf(word.text, list); });
+  };
+  return (InFirstPersonSingular(text) || has("me")) && !has("you your you're we our us");
 }
 
 bool Mistyped(std::string_view question, const Finding& answer) {
@@ -99,6 +107,10 @@ AnswerSigns SignsOf(const Passage& passage, absl::Span<const Lead> leads, const 
     best = std::max(best, lead.chance);
     signs[kSignCosine] = std::max(signs[kSignCosine], lead.features[kLeadCosine]);
     signs[kSignUpdated] = 0;
+    if (!lead.excerpt.by_asker && InFirstPersonSingular(passage.question) &&
+        OnlyOfSelf(lead.excerpt.text)) {
+      signs[kSignOthersOwn] = 1;
+    }
   }
   TermSet heard;
   for (const Lead& lead : leads) AddTerms(lead.excerpt, heard);

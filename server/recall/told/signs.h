@@ -29,6 +29,7 @@ enum AnswerSign : uint8_t {
   kSignUncovered,  // The share of the question's words that no needed turn holds.
   kSignUnheard,    // The share that no lead holds.
   kSignStranger,   // 1 if the question has a name that no needed turn has.
+  kSignOthersOwn,  // 1 if it asks of `my` or `I`, and a source is someone else speaking of theirs.
   kSignMistyped,   // 1 if it asks for a day, a time or a number, and gets none.
   // 1 for that form of answer.
   kSignYes,
