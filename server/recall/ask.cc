@@ -9,6 +9,7 @@
 #include "absl/time/clock.h"
 #include "proto/support/proto_time.h"
 #include "proto/support/status_macros.h"
+#include "server/english/pronouns.h"
 #include "server/recall/answer/executor.h"
 #include "server/recall/answer/response.h"
 #include "server/recall/inquiry.h"
@@ -91,6 +92,22 @@ QuestionContext ContextOf(const Scope& scope, bool spoken) {
   return context;
 }
 
+// `Who said that?` and `how did she sound?` are about the turn that gave the answer before.
+void PointAtAnswer(const v1::AskResponse& earlier, v1::Plan& plan) {
+  const v1::Projection::Field field = plan.project().field();
+  if (earlier.values_size() != 1 || !earlier.values(0).has_time() ||
+      field < v1::Projection::FIELD_SPEAKER || field > v1::Projection::FIELD_TIME ||
+      (plan.reduce() > v1::REDUCTION_ONE && plan.reduce() != v1::REDUCTION_LATEST) ||
+      !plan.select().topic().empty() || plan.select().has_said() ||
+      !plan.select().sounds().empty()) {
+    return;
+  }
+  const absl::Time said = FromProto(earlier.values(0).time());
+  *plan.mutable_select()->mutable_said()->mutable_start_time() = ToProto(said);
+  *plan.mutable_select()->mutable_said()->mutable_end_time() =
+      ToProto(said + absl::Milliseconds(1));
+}
+
 void Withhold(Outcome& outcome, Abstention::Reason reason) {
   outcome.refusal = Refusal{reason};
   outcome.values.clear();
@@ -139,6 +156,7 @@ absl::Status Inquiry::Understand(const Scope& scope) {
       understood.plan = *followed;
     } else {
       ASSIGN_OR_RETURN(understood, PlanQuestion(models_.planner(), response_.question(), context));
+      if (LeansOnEarlier(response_.question())) PointAtAnswer(request_.follows(), understood.plan);
     }
   }
   const absl::Status checked = CheckPlan(understood.plan, visibility_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -103,7 +104,26 @@ absl::Status ToldQuestion::Read(const Reader& reader) {
   passage_ = PassageOf(count);
   adopted_ = false;
   ASSIGN_OR_RETURN(form_, ReadPassage(reader, passage_));
+  KeepQuotesToPeriod();
   return absl::OkStatus();
+}
+
+void ToldQuestion::KeepQuotesToPeriod() {
+  std::vector<AnswerPart>& parts = form_->parts;
+  if (parts.empty() || parts[0].operands.empty() ||
+      parts[0].operands[0].kind != Operand::Kind::kQuote)
+    return;
+  const auto has = [&](const AnswerPart& part, LeadFeature feature) {
+    return LeadOf(leads_, passage_.turns[part.operands[0].turn]).features[feature] > 0;
+  };
+  const auto said_then = [&](const AnswerPart& part) { return has(part, kLeadSaidThen); };
+  // What changes a plan for those days may have been said on any day.
+  const auto planned = [&](const AnswerPart& part) {
+    return !said_then(part) && has(part, kLeadNamesThen);
+  };
+  if (std::ranges::any_of(parts, said_then) && std::ranges::none_of(parts, planned)) {
+    std::erase_if(parts, std::not_fn(said_then));
+  }
 }
 
 void ToldQuestion::Adopt(Passage passage, ShortForm form) {

@@ -46,6 +46,8 @@ class ToldQuestion {
   ToldQuestion() = default;
 
   Passage PassageOf(size_t lead_count) const;
+  // Catching up on some days reads out no turn of another.
+  void KeepQuotesToPeriod();
   // Whether the answer is some one person's own fact, and it is not known who is asking.
   bool DependsOnAsker() const;
 

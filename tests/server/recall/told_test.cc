@@ -166,9 +166,12 @@ TEST(ToldTest, AFollowUpLeansOnTheReplyBefore) {
   History history;
   Tell(history, {"Milo has borrowed the pressure washer, to clean his patio.",
                  "Noor has the wallpaper steamer, for her landing."});
+  history.Add({{"2026-03-11T09:00", "Dov", "The kettle needs descaling."}});
   v1::AskRequest request = Asking(history, "What does he want it for?");
   *request.mutable_follows() = history.Ask(Asking(history, "Who has the pressure washer?")).value();
   EXPECT_THAT(Summarize(history.Ask(request)), HasSubstr("patio"));
+  request.set_text("Who said that?");
+  EXPECT_EQ(Summarize(history.Ask(request)), "Ada");
   request.set_text("Who has the wallpaper steamer?");
   EXPECT_EQ(Summarize(history.Ask(request)), "Noor");
 }
