@@ -6,12 +6,15 @@
 #include <string>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "proto/support/status_macros.h"
 #include "server/english/pronouns.h"
+#include "server/english/words.h"
 #include "server/recall/read/interpret.h"
 #include "server/recall/select/cues.h"
 #include "server/recall/told/fitted.h"
+#include "storage/index/terms.h"
 
 namespace earwitness {
 namespace {
@@ -32,6 +35,34 @@ v1::Selection WithAssistant(v1::Selection select) {
     select.add_roles(v1::ROLE_ASSISTANT);
   }
   return select;
+}
+
+// The first term after each `owner`, such as `lesson` after `my`.
+std::vector<std::string> ThingsOf(std::string_view owner, std::string_view text) {
+  std::vector<std::string> things;
+  for (const Word& word : SplitWords(text)) {
+    if (!absl::EqualsIgnoreCase(word.text, owner)) continue;
+    const std::vector<std::string> after = Terms(text.substr(word.end));
+    if (!after.empty()) things.push_back(after[0]);
+  }
+  return things;
+}
+
+// When the question is of one person's lesson, somebody else's `my lesson` is no evidence.
+void DropOthersOwn(const Scope& scope, std::string_view question, std::vector<Lead>& leads) {
+  const auto drop = [&](VoiceId owner, const std::vector<std::string>& asked) {
+    if (owner == 0 || asked.empty()) return;
+    std::erase_if(leads, [&](const Lead& lead) {
+      const VoiceId speaker = scope.reader().Person(RowOf(scope, lead.excerpt));
+      const std::vector<std::string> own = ThingsOf("my", lead.excerpt.text);
+      return speaker != owner && !scope.NameOf(speaker).empty() &&
+             std::ranges::find_first_of(own, asked) != own.end();
+    });
+  };
+  drop(scope.asker(), ThingsOf("my", question));
+  for (const VoiceId named : scope.PeopleNamedIn(question)) {
+    drop(named, ThingsOf(absl::StrCat(scope.NameOf(named), "'s"), question));
+  }
 }
 
 void FollowUp(const Scope& scope, const v1::AskResponse& earlier, Passage& asked,
@@ -74,6 +105,7 @@ absl::StatusOr<ToldQuestion> ToldQuestion::Pose(const Scope& scope, const Models
     query.allowed = &mask;
   }
   ASSIGN_OR_RETURN(told.leads_, FindLeads(scope, models, query));
+  DropOthersOwn(scope, query.question, told.leads_);
   return told;
 }
 

@@ -89,6 +89,16 @@ TEST(ToldTest, SomebodyElsesFactIsNotMine) {
               HasSubstr("skoda"));
 }
 
+TEST(ToldTest, TwoPeopleEachHaveTheirOwn) {
+  History history;
+  history.Add({{"2026-03-09T09:00", "Ada", "My trombone lesson is on Wednesday."},
+               {"2026-03-10T09:00", "Dov", "My trombone lesson is on Saturday."}});
+  EXPECT_THAT(Summarize(history.Ask(Asking(history, "When is my trombone lesson?"))),
+              HasSubstr("Wednesday"));
+  EXPECT_THAT(Summarize(history.Ask(Asking(history, "When is Dov's trombone lesson?"))),
+              HasSubstr("Saturday"));
+}
+
 TEST(ToldTest, AnOldFactThatIsToldLaterChangesNothing) {
   EXPECT_THAT(AnswerTo({"I rent a studio in Ghent.", "Years ago I rented a studio in Turin."},
                        "Where is my studio?"),
