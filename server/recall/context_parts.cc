@@ -183,7 +183,8 @@ std::optional<ListMention> FindListMention(std::string_view text) {
     mention.name = words[list - 1].text;
   }
   // `clear the school list` or `... the list. Wipe it.`, but not `clear the milk off the list`.
-  for (size_t at = list; at-- > 0 && list - at <= 4;) {
+  for (size_t back = 1; back <= std::min<size_t>(list, 4); ++back) {
+    const size_t at = list - back;
     if (IsOneOf(words[at].text, "off from on of to don't not")) break;
     mention.cleared |= IsOneOf(words[at].text, kClearing) &&
                        (at == 0 || !IsOneOf(words[at - 1].text, "don't not never"));
