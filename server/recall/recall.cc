@@ -21,7 +21,8 @@ namespace earwitness {
 absl::StatusOr<v1::SearchResponse> Recall::Search(const v1::SearchRequest& request,
                                                   const SpaceView& view,
                                                   const Visibility& visibility,
-                                                  const HeardQuery* heard) const {
+                                                  const HeardQuery* heard,
+                                                  Reranking* reranking) const {
   RETURN_IF_ERROR(CheckBudget(request.prompt_token_budget()));
   const RecordReader reader(
       view, ForAsker(view, visibility, request.asker(), request.question_record_id()));
@@ -32,7 +33,7 @@ absl::StatusOr<v1::SearchResponse> Recall::Search(const v1::SearchRequest& reque
                     question);
   std::vector<ScoredRow> related;
   ASSIGN_OR_RETURN(const std::vector<ScoredRow> hits,
-                   FindHits(scope, models_, request, heard, related));
+                   FindHits(scope, models_, request, heard, reranking, related));
   v1::SearchResponse response;
   for (const auto [row, score] : hits) {
     v1::Hit& hit = *response.add_hits();

@@ -14,6 +14,7 @@
 namespace earwitness {
 
 class Models;
+class Reranking;
 
 // What was heard of a spoken question or an example clip. What could not be heard stays empty.
 struct HeardQuery {
@@ -36,10 +37,12 @@ class Recall {
   // `models` must outlive it.
   explicit Recall(const Models& models) : models_(models) {}
 
-  // `heard` is needed when the request holds audio, and is otherwise null.
+  // `heard` is needed when the request holds audio, and is otherwise null. Without `reranking`, the
+  // reranker runs while `view` is held.
   absl::StatusOr<v1::SearchResponse> Search(const v1::SearchRequest& request, const SpaceView& view,
                                             const Visibility& visibility,
-                                            const HeardQuery* heard = nullptr) const;
+                                            const HeardQuery* heard = nullptr,
+                                            Reranking* reranking = nullptr) const;
 
   // Every visible row about `topic`, of any role, with the turns that answer, amend or repeat one.
   // Oldest first.

@@ -6,6 +6,7 @@
 #include "server/recall/inquiry.h"
 #include "server/recall/planner/turn_kind.h"
 #include "server/recall/recall.h"
+#include "server/recall/search/reranking.h"
 #include "server/recall/told/digest.h"
 #include "server/records/forget.h"
 #include "server/records/overview.h"
@@ -94,12 +95,24 @@ class MemoryService final
           .voice = kind == v1::EVIDENCE_KIND_SPEAKER,
           .prosody = kind == v1::EVIDENCE_KIND_DELIVERY,
           .sound = kind == v1::EVIDENCE_KIND_SOUND};
-      return Query(call, request->space(), audio, kinds,
-                   [&](const SpaceView& view, const HeardQuery* heard) {
-                     return Reply(
-                         core_.recall->Search(*request, view, call.caller().visibility(), heard),
-                         response);
-                   });
+      Reranking reranking;
+      std::optional<HeardQuery> example;
+      const auto search = [&](const SpaceView& view) {
+        return Reply(core_.recall->Search(*request, view, call.caller().visibility(),
+                                          example ? &*example : nullptr, &reranking),
+                     response);
+      };
+      RETURN_IF_ERROR(Query(call, request->space(), audio, kinds,
+                            [&](const SpaceView& view, const HeardQuery* heard) {
+                              if (heard != nullptr) example = *heard;
+                              return search(view);
+                            }));
+      if (!reranking.wanted()) return absl::OkStatus();
+      return call.AsQuestion([&] {
+        RETURN_IF_ERROR(reranking.Run(core_.models));
+        ASSIGN_OR_RETURN(const SpaceView view, core_.store.Read(request->space()));
+        return search(view);
+      });
     });
   }
 

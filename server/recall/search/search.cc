@@ -53,7 +53,7 @@ absl::StatusOr<std::vector<ScoredRow>> SearchByExample(const Scope& scope, v1::E
 
 absl::StatusOr<std::vector<ScoredRow>> FindHits(const Scope& scope, const Models& models,
                                                 const v1::SearchRequest& request,
-                                                const HeardQuery* heard,
+                                                const HeardQuery* heard, Reranking* reranking,
                                                 std::vector<ScoredRow>& related) {
   const Visibility& visibility = scope.reader().visibility();
   const v1::EvidenceKind kind = request.example().kind();
@@ -81,8 +81,9 @@ absl::StatusOr<std::vector<ScoredRow>> FindHits(const Scope& scope, const Models
                    : "the query is empty; give text or an example");
   }
   const std::optional<RowMask> allowed = Allowed(scope, request.filter(), false);
-  return SearchText(scope, models, text, allowed ? &*allowed : nullptr,
-                    {.count = count, .rerank = request.rerank(), .related = &related});
+  return SearchText(
+      scope, models, text, allowed ? &*allowed : nullptr,
+      {.count = count, .rerank = request.rerank(), .related = &related, .reranking = reranking});
 }
 
 }  // namespace earwitness

@@ -15,7 +15,7 @@ namespace earwitness {
 // `related` gets those that have something to do with the query.
 absl::StatusOr<std::vector<ScoredRow>> FindHits(const Scope& scope, const Models& models,
                                                 const v1::SearchRequest& request,
-                                                const HeardQuery* heard,
+                                                const HeardQuery* heard, Reranking* reranking,
                                                 std::vector<ScoredRow>& related);
 
 }  // namespace earwitness

@@ -17,6 +17,7 @@
 #include "proto/support/status_macros.h"
 #include "server/english/words.h"
 #include "server/recall/search/query.h"
+#include "server/recall/search/reranking.h"
 
 namespace earwitness {
 namespace {
@@ -76,7 +77,7 @@ class TextSearch {
                                    : Pool(kCodeCandidates, std::max(kSeeds, options.count)));
     std::vector<ScoredRow> hits;
     for (const Row row : pool) {
-      if (Allows(row) && !scope_.text(row).empty()) hits.push_back({row, Score(row)});
+      if (Allows(row) && scope_.index().text_size(row) > 0) hits.push_back({row, Score(row)});
     }
     // Twice as many, since two devices may have heard each.
     KeepBest(hits, 2 * std::max(options.count, kReranked));
@@ -87,7 +88,7 @@ class TextSearch {
                                  [&](auto hit) { return scope_.SameEvent(row, hit.row); });
       hits.erase(echoes.begin(), echoes.end());
     }
-    if (options.rerank) RETURN_IF_ERROR(Rerank(hits));
+    if (options.rerank) RETURN_IF_ERROR(Rerank(hits, options.reranking));
     KeepBest(hits, options.count);
     return hits;
   }
@@ -166,7 +167,10 @@ class TextSearch {
 
   float Bonus(Row row) const {
     float bonus = absl::c_linear_search(people_, scope_.voice(row)) ? kSpeakerBonus : 0;
-    if (absl::EqualsIgnoreCase(scope_.text(row), text_)) bonus += kVerbatimBonus;
+    if (scope_.index().text_size(row) == text_.size() &&
+        absl::EqualsIgnoreCase(scope_.text(row), text_)) {
+      bonus += kVerbatimBonus;
+    }
     if (const auto session = sessions_.find(scope_.session(row)); session != sessions_.end()) {
       bonus += kSessionWeight * session->second / best_session_;
     }
@@ -187,19 +191,21 @@ class TextSearch {
     float score = own + Bonus(row);
     if (InFirstPerson(row)) score += kTellingBonus;
     if (Asks(row)) score -= kTellingBonus;
-    if (Asks(before[0])) score += kFromQuestion * Own(before[0]);
+    if (const float asked = Own(before[0]); Asks(before[0])) score += kFromQuestion * asked;
     for (size_t i = 0; i < 2; ++i)
       score += kFromBefore[i] * Own(before[i]) + kFromAfter[i] * Own(after[i]);
     return score;
   }
 
-  absl::Status Rerank(std::vector<ScoredRow>& hits) const {
+  absl::Status Rerank(std::vector<ScoredRow>& hits, Reranking* reranking) const {
     constexpr float kLowestLogit = -12;
     for (ScoredRow& hit : absl::MakeSpan(hits).subspan(0, kReranked)) {
       const std::string_view name = scope_.NameOf(scope_.reader().Person(hit.row));
       const std::string passage =
           absl::StrCat(name, name.empty() ? "" : ": ", scope_.text(hit.row));
-      ASSIGN_OR_RETURN(const float logit, models_.reranker().Score(text_, passage));
+      ASSIGN_OR_RETURN(const float logit, reranking != nullptr
+                                              ? reranking->Score(models_, text_, passage)
+                                              : models_.reranker().Score(text_, passage));
       hit.score += kRerankWeight * (logit - kLowestLogit);
     }
     return absl::OkStatus();

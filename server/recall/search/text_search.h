@@ -11,6 +11,7 @@
 namespace earwitness {
 
 class Models;
+class Reranking;
 
 struct TextSearchOptions {
   size_t count = 10;
@@ -19,6 +20,8 @@ struct TextSearchOptions {
   bool exact = false;
   // If set, it gets those of the hits that have something to do with the query.
   std::vector<ScoredRow>* related = nullptr;
+  // If set, it stands in for the reranker.
+  Reranking* reranking = nullptr;
 };
 
 // The usable rows within `allowed` (null: all) that best fit `query`, best first. A turn scores by

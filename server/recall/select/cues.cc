@@ -130,7 +130,8 @@ void Cues::LookAhead(absl::Span<const Row> rows, ptrdiff_t at, ptrdiff_t step) c
   scope_.index().Prefetch(rows[far]);
   const Row near = rows[at + kAhead * step];
   if (sounds_ || delivery_) __builtin_prefetch(scope_.sounds(near).data());
-  for (size_t i = 0; delivery_ && i < scope_.prosody(near).size(); i += kFloatsInCacheLine) {
+  if (!delivery_ || scope_.index().fields().Resident(near) == nullptr) return;
+  for (size_t i = 0; i < scope_.prosody(near).size(); i += kFloatsInCacheLine) {
     __builtin_prefetch(&scope_.prosody(near)[i]);
   }
 }

@@ -63,7 +63,8 @@ class TopicMatcher::Topic {
     const WordSet own = query_.Held(candidate.row);
     TopicMatch match{.row = candidate.row};
     RelevanceFeatures& features = match.features;
-    features[kCosine] = candidate.cosine;
+    // In a large space, the candidate's own may be an estimate.
+    features[kCosine] = query_.Measure(candidate.row).cosine;
     features[kOwnWords] = Share(own);
     features[kUnseenWords] = Share(all_ & ~seen_);
     for (const auto [seed, trust] : seeds_) {

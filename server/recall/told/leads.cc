@@ -73,7 +73,7 @@ class LeadFinder {
         query_.allowed != nullptr
             ? (*query_.allowed)[row]
             : scope_.Usable(row) && scope_.reader().Role(row) != stored::ROLE_MEDIA;
-    return allowed && !scope_.text(row).empty();
+    return allowed && scope_.index().text_size(row) > 0;
   }
 
   // Null for a row that is not allowed, or that a second device also heard. It lasts until the next

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "server/recall/search/prompt_block.h"
+#include "server/recall/search/reranking.h"
 #include "storage/index/embedding.h"
 #include "tests/server/recall/support/history.h"
 #include "tests/support/testing.h"
@@ -34,6 +35,29 @@ TEST(SearchTest, ATurnsOwnWordsFindItAheadOfThePersonAndDayThatItNames) {
                {"2026-03-01T09:00", "Dov", "I borrowed a harp today."}});
   EXPECT_EQ(Texts(history.Search("text: 'dov borrowed the harp on the first of March.'")).at(0),
             "Dov borrowed the harp on the first of March.");
+}
+
+TEST(SearchTest, RerankingBetweenTwoViewsGivesTheSameHitsLessWhatWasForgotten) {
+  History history;
+  const std::vector<std::string> ids =
+      history.Add({{"2026-01-01T09:00:00", "Ada", "The canoe is leaking."},
+                   {"2026-01-02T09:00:00", "Ada", "I patched the canoe."},
+                   {"2026-01-03T09:00:00", "Dov", "We need rice."}});
+  v1::SearchRequest request;
+  request.set_text("Who mended the boat?");
+  request.set_rerank(true);
+  const Recall recall(RecallModels());
+  Reranking reranking;
+  ASSERT_OK(recall.Search(request, history.View(), {}, nullptr, &reranking));
+  ASSERT_TRUE(reranking.wanted());
+  stored::Change forget;
+  forget.add_forget_records(ParseId(ids[0]));
+  history.Write(forget);
+  ASSERT_OK(reranking.Run(RecallModels()));
+  const auto split = recall.Search(request, history.View(), {}, nullptr, &reranking);
+  const auto whole = recall.Search(request, history.View(), {});
+  EXPECT_THAT(Texts(split), ElementsAre("I patched the canoe.", "We need rice."));
+  EXPECT_EQ(split->SerializeAsString(), whole->SerializeAsString());
 }
 
 TEST(SearchTest, AFilterComesBeforeRanking) {
