@@ -268,13 +268,14 @@ TEST(Operation, ItReportsReadinessMetricsAndJsonLogsThatHoldNoContent) {
   }
 }
 
-TEST(Operation, AStoreOfFormatOneOpensWhole) {
+// `data` is a folder of the fixture, which holds what its export does.
+void ExpectOpensWhole(const fs::path& fixture, std::string_view data,
+                      const std::vector<std::string>& flags = {}) {
   Daemon daemon;
   daemon.Stop();
   fs::remove_all(daemon.data_dir());
-  const fs::path fixture = SourcePath("tests/storage/format-1");
-  fs::copy(fixture / "data", daemon.data_dir(), fs::copy_options::recursive);
-  daemon.Start();
+  fs::copy(fixture / data, daemon.data_dir(), fs::copy_options::recursive);
+  daemon.Start(flags);
   const Api api(daemon);
   ASSERT_OK_AND_ASSIGN(const auto items, api.Export("space: 'home'"));
   const std::vector<std::string> lines =
@@ -296,6 +297,19 @@ TEST(Operation, AStoreOfFormatOneOpensWhole) {
             1);
   EXPECT_THAT(api.Get<v1::SearchResponse>("space: 'home' text: 'canoe'")->hits(0).record().text(),
               HasSubstr("canoe"));
+  EXPECT_THAT(api.Get<v1::GetStatusResponse>("")->damage(), ::testing::IsEmpty());
+  EXPECT_THAT(daemon.Cli({"--space", "copy", "restore", fixture / "export.jsonl"}).out,
+              HasSubstr("Restored 5 records"));
+}
+
+TEST(Operation, AStoreOfFormatOneOpensWhole) {
+  ExpectOpensWhole(SourcePath("tests/storage/format-1"), "data");
+}
+
+TEST(Operation, AStoreOfFormatTwoOpensWholePlainOrSealed) {
+  const fs::path fixture = SourcePath("tests/storage/format-2");
+  ExpectOpensWhole(fixture, "data");
+  ExpectOpensWhole(fixture, "sealed", {"--key-file", fixture / "test.key"});
 }
 
 }  // namespace

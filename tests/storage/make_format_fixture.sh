@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Writes a small store of the present format, and its export, into the folder $1.
+# Writes a small store of the present format into the folder $1, with its export, and an encrypted
+# copy with its key.
 set -euo pipefail
 out=$(realpath -m "${1:?name the folder to write}")
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
@@ -23,7 +24,17 @@ earwitness import - <<'END'
 {"id": "forgotten", "session": "b", "at": "2026-03-23T09:00:00Z", "text": "Gone."}
 END
 earwitness forget --session b --yes
+earwitness spaces delete gone --keep-out --yes
 earwitness purge
 earwitness export >"$out/export.jsonl"
 kill %1
 wait %1
+
+cp -r "$out/data" "$out/sealed"
+earwitnessd --create-key "$out/test.key"
+earwitnessd --data-dir "$out/sealed" --listen "$EARWITNESS_SERVER" --models-dir build/test-models \
+  --key-file "$out/test.key" &
+earwitness status --wait 1min
+kill $!
+wait $!
+rm "$out"/{data,sealed}/RESERVE
