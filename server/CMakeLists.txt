@@ -1,4 +1,11 @@
-foreach(folder audio english sounds delivery speakers ingest recall spaces records access rpc http)
+# The HTTP library is one header, and the linker keeps one copy of each function, so every folder
+# must set it up alike. Not every server answers `Expect: 100-continue`, so its client sends none.
+add_library(earwitness_httplib INTERFACE)
+target_link_libraries(earwitness_httplib INTERFACE OpenSSL::SSL)
+target_compile_definitions(earwitness_httplib INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT
+                           CPPHTTPLIB_LISTEN_BACKLOG=256 CPPHTTPLIB_EXPECT_100_THRESHOLD=0)
+
+foreach(folder audio english sounds delivery speakers ingest recall llm spaces records access rpc http)
   add_subdirectory(${folder})
 endforeach()
 

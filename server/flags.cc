@@ -150,6 +150,21 @@ void Define(CLI::App& app, Invocation& invocation) {
   AddDuration(app, "--backup-every", settings.backups.interval, "The time between those backups");
   app.add_option("--backup-keep", settings.backups.keep, "How many of them to keep")->check(count);
 
+  app.option_defaults()->group("LLM");
+  app.add_option("--llm-url", settings.llm.url,
+                 "An OpenAI-compatible endpoint that is sent questions and their evidence, such "
+                 "as http://127.0.0.1:11434/v1; off by default");
+  app.add_option("--llm-model", settings.llm.model, "The model to ask for there");
+  app.add_option("--llm-key-file", settings.llm.key_file, "A file that holds its API key");
+  app.add_option("--llm-tls-ca", settings.llm.tls_ca,
+                 "The authorities that its certificate must come from, in PEM");
+  app.add_option("--llm-options", settings.llm.options,
+                 "A JSON object to merge into each request; null removes a field");
+  AddDuration(app, "--llm-timeout", settings.llm.timeout,
+              "How long to wait for it, before the built-in reader answers");
+  app.add_option("--llm-max-calls", settings.llm.max_calls, "Requests to it in flight")
+      ->check(CLI::Range(1, 1024).description(""));
+
   app.option_defaults()->group("New spaces");
   app.add_flag("--create-on-write,!--no-create-on-write", store.create_on_write,
                "Create a space by its first write");

@@ -49,6 +49,10 @@ absl::Status RunStatus(Context& context) {
     if (!reply->backup_failure().empty())
       rows.push_back({"Backup failed", reply->backup_failure()});
     for (const std::string& damage : reply->damage()) rows.push_back({"Damage", damage});
+    if (!reply->llm_url().empty()) {
+      rows.push_back({"LLM", absl::StrCat(reply->llm_model(), " at ", reply->llm_url(),
+                                          " is sent questions, and the turns that bear on them")});
+    }
     for (const std::string& notice : reply->notices()) rows.push_back({"Notice", notice});
     PrintTable({}, rows);
     // The daemon is serving even if this token may not read the space.

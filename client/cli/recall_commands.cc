@@ -59,6 +59,7 @@ absl::StatusOr<v1::AskRequest> ReadQuestion(const Context& context) {
   request.set_space(context.space());
   request.set_asker(arguments.Get("--as"));
   request.set_question_record_id(arguments.Get("--question-record"));
+  request.set_decline_llm(arguments.Has("--decline-llm"));
   if (arguments.Has("--audio")) {
     ASSIGN_OR_RETURN(Clip clip, ReadClip(arguments.Get("--audio")));
     *request.mutable_audio() = std::move(clip.audio);
@@ -106,6 +107,7 @@ void PrintAnswer(const Context& context, const v1::AskResponse& reply) {
   }
   PrintTable({}, rows, "  ");
   if (reply.incomplete()) PrintLine("  There was too much to read, so matches may be missing.");
+  if (reply.reader() == v1::READER_LLM) PrintLine("  Read by the LLM.");
   if (arguments.Has("--explain")) {
     PrintLine(absl::StrFormat("  Confidence %.2f, by the plan %s", reply.confidence(),
                               ToJson(reply.plan(), /*whole=*/false).value_or("")));
@@ -293,6 +295,7 @@ Command AskCommand() {
        {"--plan", "FILE", "A typed plan: a JSON file, - or the JSON itself"},
        {"--follows", "FILE", "For a follow-up: what the question before printed with --json"},
        {"--min-confidence", "P", "Abstain below this confidence, from 0 to 1"},
+       {"--decline-llm", "", "Send nothing to the daemon's LLM, if it has one"},
        {"--explain", "", "Also print the record ids, the confidence and the plan"},
        kPrompt,
        kQuestionRecord,

@@ -86,6 +86,8 @@ void PrintPolicy(v1::Policy policy) {
   }
   rows.push_back({"enrolled-only", policy.enrolled_only() ? "yes" : "no",
                   "Whether the speech of unnamed voices is dropped"});
+  rows.push_back({"decline-llm", policy.decline_llm() ? "yes" : "no",
+                  "Whether this space is kept from the daemon's LLM, if it has one"});
   PrintTable({"SETTING", "VALUE", "COVERS"}, rows);
 }
 
@@ -192,6 +194,10 @@ absl::Status RunSetPolicy(Context& context) {
     policy.set_enrolled_only(arguments.Get("--enrolled-only") == "yes");
     request.mutable_update_mask()->add_paths("policy.enrolled_only");
   }
+  if (arguments.Has("--decline-llm")) {
+    policy.set_decline_llm(arguments.Get("--decline-llm") == "yes");
+    request.mutable_update_mask()->add_paths("policy.decline_llm");
+  }
   if (!request.has_update_mask()) {
     return absl::InvalidArgumentError("give a setting; see `earwitness policy set --help`");
   }
@@ -292,10 +298,11 @@ Command SpacesCommand() {
 
 Command PolicyCommand() {
   std::vector<Option> settings;
-  settings.reserve(kKept.size() + 1);
+  settings.reserve(kKept.size() + 3);
   for (const Kept& kept : kKept) settings.push_back({kept.option, "KEEP", kept.what});
   settings.push_back({"--enrolled-only", "yes|no", "Drop the speech of voices that have no name"});
   settings.push_back({"--yes", "", "Take a span such as 6m for minutes without asking"});
+  settings.push_back({"--decline-llm", "yes|no", "Send nothing of this space to the daemon's LLM"});
   return {.name = "policy",
           .help = "Show or set what the space keeps, and for how long",
           .run = RunPolicy,

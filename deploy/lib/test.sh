@@ -54,22 +54,32 @@ test_long_runs() {
   GTEST_ALSO_RUN_DISABLED_TESTS=1 GTEST_FILTER='*DISABLED_Long*' run_ctest build --timeout 7200
 }
 
-# Takes the parts to run: runs, address, threads, packages and hosts. By default, all five.
+# The path to an operator's LLM, with a small model in Ollama.
+test_llm() {
+  local ollama
+  ollama=$(environment ollama)
+  run_compile earwitnessd earwitness
+  PATH=$ollama/bin:$PATH run_python -m pytest --quiet --capture=no tests/server/llm/real_model.py
+  PATH=$ollama/bin:$PATH run_python -m tests.eval.llm_delivery
+}
+
+# Takes the parts to run: runs, address, threads, llm, packages and hosts. By default, all of them.
 run_test_long() {
   local part parts=("$@")
-  (($#)) || parts=(runs address threads packages hosts)
+  (($#)) || parts=(runs address threads llm packages hosts)
   run_test_models
   for part in "${parts[@]}"; do
     case $part in
       runs) test_long_runs ;;
       address) test_address ;;
       threads) test_threads ;;
+      llm) test_llm ;;
       packages)
         tests/client/cpp/installed_library.sh
         run_package_tests
         ;;
       hosts) test_hosts ;;
-      *) die "test-long has the parts runs, address, threads, packages and hosts, not '$part'" ;;
+      *) die "test-long has the parts runs, address, threads, llm, packages and hosts, not '$part'" ;;
     esac
   done
 }

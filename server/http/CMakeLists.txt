@@ -1,8 +1,6 @@
 earwitness_library(http PUBLIC earwitness_rpc
                    PRIVATE earwitness_rpc_protos nlohmann_json::nlohmann_json spdlog::spdlog
-                           OpenSSL::SSL absl::crc32c)
-target_compile_definitions(earwitness_http PRIVATE CPPHTTPLIB_OPENSSL_SUPPORT
-                           CPPHTTPLIB_LISTEN_BACKLOG=256)
+                           earwitness_httplib absl::crc32c)
 # Optimising the HTTP library would triple the time to compile it, and a call's work lies elsewhere.
 target_compile_options(earwitness_http PRIVATE -O0)
 

@@ -1,5 +1,6 @@
 #include "server/rpc/core.h"
 
+#include "server/llm/llm_reader.h"
 #include "server/recall/recall.h"
 
 namespace earwitness {

@@ -15,6 +15,7 @@
 
 namespace earwitness {
 
+class LlmReader;
 class Models;
 class Recall;
 
@@ -33,6 +34,8 @@ struct Core {
 
   Ingest ingest;
   const std::unique_ptr<const Recall> recall;
+  // Null if the operator named none. It is set before the first call.
+  std::unique_ptr<LlmReader> llm;
   Metrics metrics;
   Backups backups{store, settings.backups};
   Quota stream_quota;

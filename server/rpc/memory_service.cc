@@ -2,6 +2,7 @@
 #include "absl/strings/strip.h"
 #include "earwitness/v1/memory.grpc.pb.h"
 #include "models/models.h"
+#include "server/llm/llm_reader.h"
 #include "server/recall/context.h"
 #include "server/recall/inquiry.h"
 #include "server/recall/planner/turn_kind.h"
@@ -51,12 +52,16 @@ class MemoryService final
     return Serve(core_, *context, *request, [&](const Call& call) {
       const v1::Audio* audio = request->has_audio() ? &request->audio() : nullptr;
       Inquiry inquiry(core_.models, *request, call.caller().visibility());
+      bool declined = request->decline_llm();
       RETURN_IF_ERROR(Query(call, request->space(), audio, {.prosody = false, .sound = false},
                             [&](const SpaceView& view, const HeardQuery* heard) {
                               if (heard != nullptr) inquiry.Hear(*heard);
+                              declined |= view->head().settings().policy().decline_llm();
                               return inquiry.Advance(view);
                             }));
-      if (!inquiry.done()) {
+      if (core_.llm && inquiry.told() != nullptr && !inquiry.done()) {
+        RETURN_IF_ERROR(FinishWithLlm(call, *context, inquiry, request->space(), declined));
+      } else if (!inquiry.done()) {
         RETURN_IF_ERROR(call.AsQuestion([&] { return Finish(inquiry, request->space()); }));
       }
       *response = inquiry.TakeResponse();
@@ -235,12 +240,31 @@ class MemoryService final
   }
 
   absl::Status Finish(Inquiry& inquiry, const std::string& space) {
+    bool adopted = inquiry.told() != nullptr && inquiry.told()->adopted();
     while (!inquiry.done()) {
-      RETURN_IF_ERROR(inquiry.Read());
+      if (!std::exchange(adopted, false)) RETURN_IF_ERROR(inquiry.Read());
       ASSIGN_OR_RETURN(const SpaceView view, core_.store.Read(space));
       RETURN_IF_ERROR(inquiry.Advance(view));
     }
     return absl::OkStatus();
+  }
+
+  // The LLM is waited for on the call's own thread, with no view and no worker.
+  absl::Status FinishWithLlm(const Call& call, const ServerContext& context, Inquiry& inquiry,
+                             const std::string& space, bool declined) {
+    ToldQuestion& told = *inquiry.told();
+    const size_t leads = told.leads().size();
+    const absl::Duration time_left = absl::FromChrono(context.deadline()) - absl::Now();
+    const auto wanted = [&] { return !context.IsCancelled() && !core_.stopping; };
+    LlmOutcome outcome =
+        declined ? LlmOutcome::kDeclined : core_.llm->Read(told, time_left, wanted);
+    const bool adopted = told.adopted();
+    const absl::Status status = call.AsQuestion([&] { return Finish(inquiry, space); });
+    if (adopted && !told.adopted()) {
+      outcome = told.leads().size() < leads ? LlmOutcome::kForgotten : LlmOutcome::kFailedCheck;
+    }
+    core_.metrics.CountLlmQuestion(LlmOutcomeName(outcome));
+    return status;
   }
 
   // Hears `audio`, if there is any, before it takes the view that `answer` reads.

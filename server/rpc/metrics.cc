@@ -92,6 +92,11 @@ struct Metrics::Parts {
           .Name("earwitness_abstentions_total")
           .Help("Questions left unanswered, by reason.")
           .Register(*registry);
+  prometheus::Family<prometheus::Counter>& llm_questions =
+      prometheus::BuildCounter()
+          .Name("earwitness_llm_questions_total")
+          .Help("Questions that the operator's LLM could read, by what came of them.")
+          .Register(*registry);
   std::shared_ptr<Readings> readings;
   std::unique_ptr<prometheus::Exposer> exposer;
 };
@@ -121,6 +126,10 @@ void Metrics::CountCall(std::string_view method, absl::StatusCode code, absl::Du
       .Add({{"method", name}},
            prometheus::Histogram::BucketBoundaries{0.005, 0.01, 0.025, 0.05, 0.15, 0.5, 1, 5, 30})
       .Observe(absl::ToDoubleSeconds(time));
+}
+
+void Metrics::CountLlmQuestion(std::string_view outcome) {
+  parts_->llm_questions.Add({{"outcome", std::string(outcome)}}).Increment();
 }
 
 void Metrics::CountAbstention(std::string_view reason) {

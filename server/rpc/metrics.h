@@ -24,6 +24,7 @@ class Metrics {
 
   void CountCall(std::string_view method, absl::StatusCode code, absl::Duration time);
   void CountAbstention(std::string_view reason);
+  void CountLlmQuestion(std::string_view outcome);
 
  private:
   struct Parts;

@@ -21,6 +21,7 @@
 #include "models/runtime/network.h"
 #include "proto/support/status_macros.h"
 #include "server/access/tokens.h"
+#include "server/llm/llm_reader.h"
 #include "server/rpc/address.h"
 #include "server/rpc/core.h"
 #include "server/rpc/services.h"
@@ -87,7 +88,8 @@ void Tune(const Settings& settings, grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 128 << 10);
   // Each waiting call, export and watch holds a thread.
   grpc::ResourceQuota quota;
-  quota.SetMaxThreads(2 * settings.max_queued_calls + 2 * settings.max_streams + 16);
+  quota.SetMaxThreads(2 * settings.max_queued_calls + 2 * settings.max_streams +
+                      settings.llm.max_calls + 16);
   builder.SetResourceQuota(quota);
 }
 
@@ -109,6 +111,7 @@ absl::Status CheckSettings(const Settings& settings) {
       IsWithin(settings.backups.directory, settings.store.directory)) {
     return absl::InvalidArgumentError("--backup-dir must lie outside the data folder");
   }
+  RETURN_IF_ERROR(LlmReader::Create(settings.llm).status());
   return CheckExposure(settings, /*has_tokens=*/true);
 }
 
@@ -156,6 +159,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
   ASSIGN_OR_RETURN(const auto tcp_credentials, TcpCredentials(settings));
   RETURN_IF_ERROR(AdoptAudioModels(store, models, /*change_allowed=*/!settings.models_dir.empty()));
   auto parts = std::make_unique<Parts>(settings, store, models);
+  ASSIGN_OR_RETURN(parts->core.llm, LlmReader::Create(settings.llm));
 
   grpc::EnableDefaultHealthCheckService(true);
   google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "server/llm/settings.h"
 #include "server/spaces/backups.h"
 #include "storage/store.h"
 
@@ -43,6 +44,8 @@ struct Settings {
   std::string http_ingress;
   // Empty: the page that is built in.
   std::filesystem::path http_page_dir;
+
+  LlmSettings llm;
 
   int workers = 2;
   bool second_opinion = false;

@@ -5,9 +5,11 @@
 #include <ctime>
 #include <fstream>
 
+#include "absl/strings/str_cat.h"
 #include "models/models.h"
 #include "models/runtime/usage.h"
 #include "proto/support/proto_time.h"
+#include "server/llm/llm_reader.h"
 #include "server/rpc/core.h"
 
 namespace earwitness {
@@ -20,6 +22,8 @@ v1::GetStatusResponse ReportSetup(const Core& core) {
   status.set_profile(core.settings.profile);
   status.set_pack(core.models.pack_name());
   status.set_workers(core.settings.workers);
+  status.set_llm_url(core.settings.llm.url);
+  status.set_llm_model(core.settings.llm.model);
   if (!core.models.notice().empty()) status.add_notices(core.models.notice());
   if (core.settings.second_opinion && core.models.second_recognizer() == nullptr) {
     status.add_notices(
@@ -31,6 +35,9 @@ v1::GetStatusResponse ReportSetup(const Core& core) {
 
 v1::GetStatusResponse ReportLoad(const Core& core) {
   v1::GetStatusResponse status = ReportSetup(core);
+  if (const std::string trouble = core.llm ? core.llm->trouble() : ""; !trouble.empty()) {
+    status.add_notices(absl::StrCat("The LLM failed: ", trouble, "."));
+  }
   *status.mutable_uptime() = ToProto(SystemClocks().Steady() - core.started);
   timespec cpu{};
   clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);

@@ -85,6 +85,10 @@ absl::Status SetPolicyPath(std::string_view path, const v1::Policy& policy,
                            const stored::Policy& defaults, stored::Policy& target) {
   bool known = path == "policy" || path == "policy.enrolled_only";
   if (known) target.set_enrolled_only(policy.enrolled_only());
+  if (path == "policy" || path == "policy.decline_llm") {
+    target.set_decline_llm(policy.decline_llm());
+    known = true;
+  }
   for (const Part& part : kParts) {
     if (path != "policy" && path != part.path) continue;
     RETURN_IF_ERROR(SetPart(part, policy, defaults, target));
@@ -112,6 +116,7 @@ v1::Space RenderSpace(const stored::Head& head) {
   }
   stored::Policy policy = head.settings().policy();
   space.mutable_policy()->set_enrolled_only(policy.enrolled_only());
+  space.mutable_policy()->set_decline_llm(policy.decline_llm());
   for (const Part& part : kParts) {
     const stored::Retention& kept = *(policy.*part.kept)();
     v1::Retention& shown = *(space.mutable_policy()->*part.api)();
@@ -146,6 +151,7 @@ absl::StatusOr<stored::Settings> Overlay(stored::Settings settings, const v1::Sp
     RETURN_IF_ERROR(SetPart(part, space.policy(), settings.policy(), *settings.mutable_policy()));
   }
   if (space.policy().enrolled_only()) settings.mutable_policy()->set_enrolled_only(true);
+  if (space.policy().decline_llm()) settings.mutable_policy()->set_decline_llm(true);
   return settings;
 }
 

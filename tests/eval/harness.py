@@ -128,9 +128,13 @@ class Daemon:
             self._process.terminate()
             self._process.wait()
 
-    def call(self, space: str, *words: str | os.PathLike[str]) -> Json:
+    def command(self, space: str, zone: str = "UTC") -> list[str]:
+        """The start of an `earwitness` command line."""
+        return [*self._client, "--space", space, "--timezone", zone]
+
+    def call(self, space: str, *words: str | os.PathLike[str], zone: str = "UTC") -> Json:
         """Runs one `earwitness` command, and returns its reply."""
-        command = [*self._client, "--space", space, "--timezone", "UTC", "--json", *words]
+        command = [*self.command(space, zone), "--json", *words]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             raise SystemExit(f"earwitness {words[0]} failed: {done.stderr.strip()}")
