@@ -11,6 +11,7 @@
 
 #include "server/english/words.h"
 #include "server/llm/sources.h"
+#include "server/recall/read/values.h"
 
 namespace earwitness {
 namespace {
@@ -154,14 +155,18 @@ class AnswerReading {
            }) == pieces.end();
   }
 
-  // `Yes` alone does not answer `where is it?`.
+  // Neither `yes` nor a turn's speaker answers `where is it?` alone, though any turn has them.
   bool HoldsTogether() const {
-    const auto is_yes_or_no = [](const AnswerPart& part) {
-      const Operand::Kind kind = part.operands[0].kind;
-      return kind == Operand::Kind::kYes || kind == Operand::Kind::kNo;
-    };
-    return form_.parts.empty() || !AsksOpenly(passage_.question) ||
-           !std::ranges::all_of(form_.parts, is_yes_or_no);
+    const ValueType type = GuessValueType(passage_.question);
+    const bool wants_no_person = type == v1::Projection::VALUE_TYPE_PLACE || IsQuantified(type);
+    return form_.parts.empty() || std::ranges::any_of(form_.parts, [&](const AnswerPart& part) {
+             const Operand::Kind kind = part.operands[0].kind;
+             if (kind == Operand::Kind::kYes || kind == Operand::Kind::kNo) {
+               return !AsksOpenly(passage_.question);
+             }
+             return kind != Operand::Kind::kSpeaker ||
+                    part.reduction != v1::REDUCTION_UNSPECIFIED || !wants_no_person;
+           });
   }
 
   const Passage& passage_;

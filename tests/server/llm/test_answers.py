@@ -92,6 +92,7 @@ def test_an_abstention_stands(house, llm):
         pytest.param([("words", [("moved", "shed")]), ("words", [(1, "loft")])], id="one of two"),
         pytest.param([("words", [("garage", "in the"), ("moved", "shed")])], id="spliced"),
         pytest.param([("yes", [("moved", "shed")])], id="yes to where"),
+        pytest.param([("words", [("boiler", "Ben")])], id="a speaker to where"),
         pytest.param([("cancelled", [("moved", "it is off")])], id="verdict with no words"),
         pytest.param([("count", [("moved", "the ladder"), ("moved", "ladder")])], id="twice"),
         pytest.param([("sum", [TAP, ("moved", "shed")])], id="sum of no number"),
