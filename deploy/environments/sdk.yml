@@ -1,4 +1,4 @@
-# What the tests of client/python need, with grpcurl and Node for the docs' plain gRPC examples.
+# What the tests of client/python need, with grpcurl for the docs' plain gRPC example.
 channels:
   - conda-forge
   - nodefaults
@@ -6,7 +6,6 @@ dependencies:
   - python=3.11.17
   - pip=26.2.1
   - grpcurl=1.9.3
-  - nodejs=22.22.3
   - pip:
       - grpcio==1.86.0
       - livekit-agents==1.8.9
