@@ -31,7 +31,6 @@ dependencies:
   - libsentencepiece=0.2.1
   - tomlplusplus=3.3.0
   - cpp-httplib=0.43.2
-  - libcurl=8.23.0
   - zlib=1.3.2
   - tzdata=2026c
   - gtest=1.17.0
