@@ -25,7 +25,7 @@ constexpr std::string_view kAsidePrefix = "damaged-";
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Folder>> Folder::Lock(const fs::path& directory, bool create) {
-  const absl::Status no_store =
+  absl::Status no_store =
       absl::NotFoundError(absl::StrCat(directory.string(), " holds no store; check --data-dir"));
   if (!create && !Exists(directory)) return no_store;
   if (create && !Exists(directory / "FORMAT")) RETURN_IF_ERROR(MakePrivateFolder(directory));
@@ -37,7 +37,7 @@ absl::StatusOr<std::unique_ptr<Folder>> Folder::Lock(const fs::path& directory, 
         "another daemon is using ", directory.string(), "; stop it, or choose another --data-dir"));
   }
   // A file that this user may not read is not a damaged one.
-  const absl::Status readable = ReadWholeFile(directory / "FORMAT").status();
+  absl::Status readable = ReadWholeFile(directory / "FORMAT").status();
   if (absl::IsUnavailable(readable)) return readable;
   // The version is a file of its own, so that a newer store is refused before RocksDB touches it.
   if (const int format = folder->format(); format > kFormat) {
