@@ -69,7 +69,7 @@ class ByteReader {
     const size_t count = bytes.size() / sizeof(T);
     if (count == 0) return;
     values.resize(values.size() + count);
-    std::memcpy(&values[values.size() - count], bytes.data(), count * sizeof(T));
+    bytes.copy(reinterpret_cast<char*>(&values[values.size() - count]), count * sizeof(T));
   }
 
   // Whether it has read every byte and no more.

@@ -90,6 +90,7 @@ std::optional<float> CompareSketches(std::string_view a, std::string_view b, siz
   a.remove_prefix(kModelHashBytes);
   b.remove_prefix(kModelHashBytes);
   if (dimensions <= kFewDimensions) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): they are of one size.
     return static_cast<float>(Dot(a.data(), b.data(), a.size())) * InverseNorm(a) * InverseNorm(b);
   }
   int distance = 0;
