@@ -66,6 +66,8 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
   return grpc::InsecureChannelCredentials();
 }
 
+}  // namespace
+
 // What every call to one daemon needs.
 struct Endpoint {
   void Prepare(grpc::ClientContext& context) const {
@@ -96,6 +98,8 @@ struct Endpoint {
   std::string address;
   std::string token;
 };
+
+namespace {
 
 class GrpcListenCall final : public ListenCall {
  public:

@@ -162,7 +162,6 @@ class FormWriter {
     float chance = chances[id];
     if (id == IdOf(ReaderSymbol::kEnd)) chance += chances[IdOf(ReaderSymbol::kReplaced)];
     if (id == IdOf(ReaderSymbol::kReplaced)) chance += chances[IdOf(ReaderSymbol::kEnd)];
-    reading_.exactly *= chance;
     if (opening_ && id < kFirstSymbol) {
       first_chances_ = chances;
     } else if (opening_) {

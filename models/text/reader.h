@@ -95,9 +95,8 @@ class Reader {
     std::vector<Marks> marks;
     // The chance that nothing answers.
     float none = 0;
-    // Given that something does: the chance of exactly these items, and that of these give or take
-    // a word at the ends of a value. A replaced value counts in neither.
-    float exactly = 1;
+    // Given that something does: the chance of these items, give or take a word at the ends of a
+    // value. A replaced value does not count.
     float roughly = 1;
   };
 

@@ -12,7 +12,6 @@
 #include "server/rpc/status.h"
 
 namespace earwitness {
-namespace {
 
 using prometheus::MetricType;
 
@@ -72,8 +71,6 @@ class Readings : public prometheus::Collectable {
  private:
   const Core& core_;
 };
-
-}  // namespace
 
 struct Metrics::Parts {
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();

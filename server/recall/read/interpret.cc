@@ -21,6 +21,8 @@ namespace {
 
 // A turn that the answer needs at least this surely is cited with it.
 constexpr float kSurelyNeeded = 0.5F;
+// The recogniser's confidence in clear speech, which casts no doubt on an answer.
+constexpr float kSurelyHeard = 0.85F;
 constexpr absl::Duration kLongestSplit = absl::Minutes(2);
 
 // What to say for a date whose own words would mislead on a later day; empty if they would not.
@@ -163,7 +165,8 @@ class Interpreter {
     finding.evidence = {{row, operand.turn < form_.cited.size() ? form_.cited[operand.turn] : 1}};
     // The recogniser's confidence is that of one token, and a value has about two.
     if (!scope_.text_supplied(row)) {
-      finding.confidence = scope_.text_confidence(row) * scope_.text_confidence(row);
+      const float heard = std::min(1.0F, scope_.text_confidence(row) / kSurelyHeard);
+      finding.confidence = heard * heard;
     }
     return finding;
   }

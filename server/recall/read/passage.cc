@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -21,8 +22,9 @@ namespace {
 // Turns further apart than this each get the day and the part of the day.
 constexpr absl::Duration kPauseBetweenHeadings = absl::Minutes(10);
 // A turn is read out if it is marked at least this share as surely as the surest.
-constexpr float kQuotedShare = 0.55F;
-constexpr size_t kMaxQuotes = 6;
+constexpr float kQuotedShare = 0.25F;
+// About half a minute of speech.
+constexpr size_t kMostQuotedBytes = 540;
 
 // For the symbols from `kSum` on.
 constexpr std::array kReductionOfSymbol = {
@@ -86,7 +88,7 @@ class PassageReading {
 
   absl::StatusOr<ShortForm> Run(const Reader& reader) && {
     ASSIGN_OR_RETURN(const Reader::Reading reading, reader.Read(prompt_));
-    form_ = {.none = reading.none, .exactly = reading.exactly, .roughly = reading.roughly};
+    form_ = {.none = reading.none, .roughly = reading.roughly};
     for (const Reader::Marks& marks : reading.marks) {
       form_.cited.push_back(marks.cited);
       form_.needed.push_back(marks.needed);
@@ -189,15 +191,22 @@ class PassageReading {
   }
 
   bool Quote() {
-    std::vector<float> ranked = form_.cited;
-    std::ranges::sort(ranked, std::greater());
-    const float least =
-        std::max(kQuotedShare * ranked[0], ranked[std::min(kMaxQuotes, ranked.size()) - 1]);
+    std::vector<size_t> ranked(passage_.turns.size());
+    std::iota(ranked.begin(), ranked.end(), 0);
+    std::ranges::stable_sort(ranked, std::greater(),
+                             [&](size_t turn) { return form_.cited[turn]; });
     form_.parts.clear();
-    for (size_t turn = 0; turn < passage_.turns.size(); ++turn) {
-      if (form_.cited[turn] < least || !passage_.turns[turn].eligible) continue;
+    size_t bytes = 0;
+    for (const size_t turn : ranked) {
+      if (!passage_.turns[turn].eligible) continue;
+      bytes += passage_.turns[turn].Bytes();
+      if (!form_.parts.empty() &&
+          (bytes > kMostQuotedBytes || form_.cited[turn] < kQuotedShare * form_.cited[ranked[0]]))
+        break;
       form_.parts.push_back({.operands = {{Operand::Kind::kQuote, turn}}});
     }
+    std::ranges::sort(form_.parts, {},
+                      [](const AnswerPart& part) { return part.operands[0].turn; });
     return true;
   }
 

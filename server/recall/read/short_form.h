@@ -64,7 +64,6 @@ struct ShortForm {
   std::vector<float> needed;
   // As in `Reader::Reading`.
   float none = 0;
-  float exactly = 1;
   float roughly = 1;
 };
 

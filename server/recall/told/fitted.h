@@ -10,8 +10,9 @@ namespace earwitness {
 // That the answer needs a turn.
 float ChanceOfLead(const LeadFeatures& features);
 
-// That the built-in reader's answer is right.
-float ChanceOfAnswer(const AnswerSigns& signs);
+// That the built-in reader's answer is right. It is understated for a yes or a no, since the
+// opposite answer does the most harm.
+float ChanceOfAnswer(const AnswerSigns& signs, bool verdict);
 
 }  // namespace earwitness
 

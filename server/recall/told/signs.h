@@ -18,23 +18,13 @@ enum AnswerSign : uint8_t {
   // How sure the reader is.
   kSignAnswered,  // That anything answers.
   kSignRoughly,
-  kSignExactly,
-  kSignCited,    // The mark of the least sure source.
-  kSignRival,    // That of the surest other turn.
-  kSignUpdated,  // How surely a turn after the sources is needed too.
+  kSignCited,  // The mark of the least sure source.
   // How well the evidence fits.
-  kSignLead,       // The chance of the best source, as a lead.
-  kSignCosine,     // Its likeness to the question.
-  kSignLeftOut,    // How many needed turns were likely left out of the passage.
-  kSignUncovered,  // The share of the question's words that no needed turn holds.
-  kSignUnheard,    // The share that no lead holds.
-  kSignStranger,   // 1 if the question has a name that no needed turn has.
-  kSignOthersOwn,  // 1 if it asks of `my` or `I`, and a source is someone else speaking of theirs.
-  kSignMistyped,   // 1 if it asks for a day, a time or a number, and gets none.
+  kSignLead,      // The chance of the best source, as a lead.
+  kSignLeftOut,   // How many needed turns were likely left out of the passage.
+  kSignMistyped,  // 1 if it asks for a day, a time or a number, and gets none.
   // 1 for that form of answer.
   kSignYes,
-  kSignOtherVerdict,
-  kSignWorkedOut,
   kSignSeveral,
   kSignQuoted,
   kAnswerSignCount

@@ -197,8 +197,9 @@ std::optional<Outcome> ToldQuestion::Conclude(const Scope& scope) {
   } else if (adopted_) {
     outcome.confidence *= form_->roughly;
   } else {
+    const std::string& first = outcome.values[0].text;
     signs_ = SignsOf(passage_, leads_, *form_, outcome.values[0]);
-    outcome.confidence *= ChanceOfAnswer(signs_);
+    outcome.confidence *= ChanceOfAnswer(signs_, first == "yes" || first == "no");
     outcome.incomplete = outcome.values.size() > 1 && passage_.turns.size() < leads_.size() &&
                          leads_[passage_.turns.size()].chance >= kLikelyLead;
   }
