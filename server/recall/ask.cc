@@ -27,8 +27,8 @@ using v1::Abstention;
 
 // On tests/eval/histories, answers below this are more often wrong than right.
 constexpr float kLeastRecordConfidence = 0.4F;
-// On the reader's held-fit histories, seven in eight of the answers above this are right.
-constexpr float kLeastToldConfidence = 0.65F;
+// On the reader's held-fit histories, five in six of the answers above this are right.
+constexpr float kLeastToldConfidence = 0.55F;
 
 absl::Status CheckAsk(const v1::AskRequest& request, const HeardQuery* heard) {
   if (request.has_audio()

@@ -11,11 +11,10 @@ constexpr LeadFeatures kLeadWeights = {-8.06F, 2.64F,  3.73F, 3.80F,  1.57F, 0.4
                                        -0.58F, 0.46F,  3.63F, 1.63F,  0.03F, 0.62F,  -1.37F, -2.31F,
                                        0.90F,  -0.22F, 0.18F, -0.28F, 0.55F, 0.81F,  0.27F,  -0.07F,
                                        0.34F,  0.01F,  0.99F, 0.56F,  0.82F, -1.30F, 0.27F};
-constexpr AnswerSigns kSignWeights = {-1.13F, 0.27F,  0.41F,  0.08F,  0.24F,
-                                      -0.37F, -0.94F, -0.72F, -1.15F, -1.72F};
-// In log odds. It makes a chance of 0.8 count as 0.65, at which one yes-or-no question in
-// twenty-five gets the opposite answer on the held-fit histories.
-constexpr float kVerdictMargin = 0.77F;
+constexpr AnswerSigns kSignWeights = {-1.14F, 0.27F, 0.36F, 0.10F, -0.78F, -0.52F, -1.04F};
+// In log odds. With it, one yes-or-no question in twenty gets the opposite answer on the held-fit
+// histories.
+constexpr float kVerdictMargin = 0.8F;
 
 }  // namespace
 

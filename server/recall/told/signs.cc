@@ -32,39 +32,22 @@ bool Mistyped(std::string_view question, const Finding& answer) {
 
 }  // namespace
 
-const Lead& LeadOf(absl::Span<const Lead> leads, const Excerpt& turn) {
-  return *std::ranges::find(leads, turn.id, [](const Lead& lead) { return lead.excerpt.id; });
-}
-
-AnswerSigns SignsOf(const Passage& passage, absl::Span<const Lead> leads, const ShortForm& form,
-                    const Finding& answer) {
-  std::vector<bool> sources(passage.turns.size());
+AnswerSigns SignsOf(const Passage& passage, const ShortForm& form, const Finding& answer) {
+  float cited = 1;
   for (const AnswerPart& part : form.parts) {
     for (const Operand& operand : part.operands) {
-      if (operand.kind != Operand::Kind::kNow) sources[operand.turn] = true;
+      if (operand.kind != Operand::Kind::kNow) cited = std::min(cited, form.cited[operand.turn]);
     }
   }
   AnswerSigns signs{};
-  float cited = 1;
-  float best = 0;
-  for (size_t turn = 0; turn < sources.size(); ++turn) {
-    if (!sources[turn]) continue;
-    cited = std::min(cited, form.cited[turn]);
-    best = std::max(best, LeadOf(leads, passage.turns[turn]).chance);
-  }
-  for (const Lead& lead : leads.subspan(passage.turns.size())) signs[kSignLeftOut] += lead.chance;
   const auto set = [&](AnswerSign sign, bool holds) { signs[sign] = holds ? 1 : 0; };
-  const bool verdict = answer.form == Finding::Form::kVerdict;
-  const bool quoted = answer.form == Finding::Form::kQuote;
   signs[kSignBias] = 1;
   signs[kSignAnswered] = LogOdds(1 - form.none);
   signs[kSignRoughly] = LogOdds(form.roughly);
   signs[kSignCited] = LogOdds(cited);
-  signs[kSignLead] = LogOdds(best);
   set(kSignMistyped, Mistyped(passage.question, answer));
-  set(kSignYes, verdict && answer.text == "yes");
-  set(kSignSeveral, form.parts.size() > 1 && !quoted);
-  set(kSignQuoted, quoted);
+  set(kSignYes, answer.form == Finding::Form::kVerdict && answer.text == "yes");
+  set(kSignSeveral, form.parts.size() > 1 && answer.form != Finding::Form::kQuote);
   return signs;
 }
 

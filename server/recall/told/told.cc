@@ -28,6 +28,11 @@ constexpr size_t kFewestTurnsRead = 3;
 constexpr size_t kNearestCited = 3;
 constexpr size_t kLongestEarlierAnswer = 200;
 
+// The lead of a turn that is among `leads`.
+const Lead& LeadOf(absl::Span<const Lead> leads, const Excerpt& turn) {
+  return *std::ranges::find(leads, turn.id, [](const Lead& lead) { return lead.excerpt.id; });
+}
+
 // Unless a selection says otherwise, the assistant's turns are read too.
 v1::Selection WithAssistant(v1::Selection select) {
   if (select.roles().empty()) {
@@ -198,7 +203,7 @@ std::optional<Outcome> ToldQuestion::Conclude(const Scope& scope) {
     outcome.confidence *= form_->roughly;
   } else {
     const std::string& first = outcome.values[0].text;
-    signs_ = SignsOf(passage_, leads_, *form_, outcome.values[0]);
+    signs_ = SignsOf(passage_, *form_, outcome.values[0]);
     outcome.confidence *= ChanceOfAnswer(signs_, first == "yes" || first == "no");
     outcome.incomplete = outcome.values.size() > 1 && passage_.turns.size() < leads_.size() &&
                          leads_[passage_.turns.size()].chance >= kLikelyLead;
