@@ -56,10 +56,11 @@ class Base:
     """The hub's weights, read one at a time. Matrices with one input are joined side by side."""
 
     def __init__(self) -> None:
-        self._file = safe_open(WEIGHTS.fetch(), "numpy")
+        self._file = safe_open(WEIGHTS.fetch(), "numpy")  # type: ignore[no-untyped-call]
 
     def __getitem__(self, name: str) -> Array:
-        return np.asarray(self._file.get_tensor(f"{name}.weight"))
+        weight = self._file.get_tensor(f"{name}.weight")  # type: ignore[no-untyped-call]
+        return np.asarray(weight)
 
     def matrices(self, name: str) -> list[Array]:
         """Those of a product such as `encoder.3.qkv`, each as [outputs, inputs]."""
@@ -100,7 +101,7 @@ def product(g: Graph, x: str, weight: Array, *, mix: bool, one_row: bool = False
     outsized channel over 32, which halves the error of the feed-forward outputs.
     """
     if mix:
-        turn = np.ones((1, 1), np.float32)
+        turn: Array = np.ones((1, 1), np.float32)
         for _ in range(5):
             turn = np.block([[turn, turn], [turn, -turn]]) / np.float32(2**0.5)
         x = g("Reshape", g("MatMul", g("Reshape", x, [-1, 32]), turn), [1, -1, len(weight)])
@@ -201,8 +202,8 @@ class Reader:
         logits = g("MatMul", x, g("Transpose", rows, perm=[0, 2, 1]))
         shifts = np.concatenate([np.zeros(VOCABULARY, np.float32), self._changes["symbols.bias"]])
         g.output("logits", g("Add", logits, g("Gather", shifts, choices)))
-        for index, cache in enumerate(longer):
-            g.output(f"longer{index}", cache)
+        for index, grown in enumerate(longer):
+            g.output(f"longer{index}", grown)
         return g.model()
 
 

@@ -74,7 +74,7 @@ def _fit(features: list[list[float]], truth: list[bool], looseness: float) -> ND
 def _holds_support(case: Case, weights: NDArray[np.float64], budget: int) -> bool:
     leads = sorted(case.found["leads"], key=lambda lead: -np.dot(lead[2], weights))
     used = np.cumsum([size for _, size, _ in leads])
-    return case.question.support <= {lead[0] for lead in leads[: np.sum(used <= budget)]}
+    return case.question.support <= {lead[0] for lead in leads[: int(np.sum(used <= budget))]}
 
 
 def fit_leads(cases: list[Case]) -> None:

@@ -139,7 +139,7 @@ def fit(network: Network, data: list[Encoded], pace: float) -> None:
 
 def report(title: str, network: Network, data: list[Encoded]) -> None:
     """Prints the share of texts for which each head is right, at every word."""
-    right = collections.defaultdict(list)
+    right: dict[str, list[bool]] = collections.defaultdict(list)
     for batch in batches(data, random.Random(0)):
         with torch.no_grad():
             guesses = {head: logits.argmax(-1) for head, logits in run(network, batch).items()}
