@@ -150,7 +150,7 @@ TEST(Operation, EachLimitIsRefusedWithItsStatus) {
     return "space: 'second' turns { text: '" + std::string(bytes, 'a') + "' }";
   };
   EXPECT_EQ(api.Try("AddTurns", turn(100'000)).code(), StatusCode::kInvalidArgument);
-  EXPECT_EQ(api.Try("AddTurns", turn(5 << 20)).code(), StatusCode::kResourceExhausted);
+  EXPECT_EQ(api.Try("AddTurns", turn(17 << 20)).code(), StatusCode::kResourceExhausted);
   EXPECT_EQ(api.Try("Ask", "space: 'second' text: '" + std::string(100'000, 'a') + "'").code(),
             StatusCode::kInvalidArgument);
   EXPECT_THAT(api.Try("ListRecords", "space: 'home' page_token: 'x'"),
