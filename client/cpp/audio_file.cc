@@ -150,7 +150,8 @@ absl::StatusOr<AudioFile> Open(const FileBytes& bytes) {
     for (size_t at = 0; at < view.size(); at += kBlockBytes) {
       splitter.Push(view.substr(at, kBlockBytes));
     }
-    return AudioFile{std::make_unique<UnchangedFileSource>(bytes), Digest(view), splitter.duration()};
+    return AudioFile{std::make_unique<UnchangedFileSource>(bytes), Digest(view),
+                     splitter.duration()};
   }
   ASSIGN_OR_RETURN(auto file, SoundFile::Open(view));
   const SF_INFO info = file->info();

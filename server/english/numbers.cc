@@ -37,7 +37,6 @@ constexpr std::string_view kUnits =
     "millilitres milliliters litre litres liter liters gallon gallons cup cups mile miles km "
     "kilometres kilometers metre metres meter meters centimetres centimeters foot feet inch inches";
 
-
 // The word at `at`, unless punctuation parts it from the one before.
 std::string_view Next(Words words, size_t at) {
   return at <= words.size() && words[at - 1].stop == 0 ? At(words, at) : std::string_view();

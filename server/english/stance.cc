@@ -24,7 +24,6 @@ constexpr std::string_view kAuxiliaries =
 constexpr std::string_view kSubjects =
     "i you we he she they it there the my our your his her their that this anybody anyone";
 
-
 bool HasAny(Words words, std::string_view list) {
   return std::ranges::any_of(words, [&](const Word& word) { return IsOneOf(word.text, list); });
 }

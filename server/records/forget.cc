@@ -180,7 +180,8 @@ absl::StatusOr<v1::ForgetTarget> Confine(const SpaceIndex& index, v1::ForgetTarg
   return target;
 }
 
-// A page token is the preview's confirmation, and how many of its rows the pages before have passed.
+// A page token is the preview's confirmation, and how many of its rows the pages before have
+// passed.
 absl::StatusOr<size_t> PageStart(std::string_view token, std::string_view confirmation) {
   size_t start = 0;
   if (token.empty()) return start;
@@ -220,7 +221,8 @@ absl::StatusOr<v1::ForgetResponse> Forget(Store& store, const Recall& recall,
   if (request.confirmation().empty()) {
     ASSIGN_OR_RETURN(const SpaceView view, space->Read());
     ASSIGN_OR_RETURN(const v1::ForgetTarget target, Confine(*view, request.target(), visibility));
-    return Preview(RecordReader(view, visibility.For(*view, request.asker())), recall, target, request);
+    return Preview(RecordReader(view, visibility.For(*view, request.asker())), recall, target,
+                   request);
   }
   v1::ForgetResponse response;
   const auto forget = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {

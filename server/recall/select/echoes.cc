@@ -37,7 +37,9 @@ std::vector<Row> Echoes(const Scope& scope, Exchanges& exchanges, Row row) {
   const ptrdiff_t most_holders = std::max(kRareHolders, std::ssize(scope.rows()) / kRareOneIn);
   const auto repeated = [&](const std::string& term) {
     if (!absl::c_linear_search(said, term)) return false;
-    const auto visible = [&](const ScoredRow& holder) { return scope.reader().Visible(holder.row); };
+    const auto visible = [&](const ScoredRow& holder) {
+      return scope.reader().Visible(holder.row);
+    };
     return absl::ascii_isdigit(term[0]) ||
            std::ranges::count_if(scope.index().words().Match(term), visible) <= most_holders;
   };
