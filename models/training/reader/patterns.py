@@ -31,7 +31,9 @@ class Patterns:
         self._slots = {name: fillers.split(" | ") for name, fillers in found}
 
     def _fill(self, lines: list[str], rng: random.Random) -> list[str]:
-        drawn: dict[str, list[str]] = {name: rng.sample(fillers, 3) for name, fillers in self._slots.items()}
+        drawn: dict[str, list[str]] = {
+            name: rng.sample(fillers, 3) for name, fillers in self._slots.items()
+        }
         people = dict(zip("PQ", drawn["name"][1:], strict=True))
 
         def filler(slot: re.Match[str]) -> str:
