@@ -29,7 +29,8 @@ tidy() {
   run_compile generated_sources
   "$tools/clang-22" --no-default-config --driver-mode=g++ --target="$("$compiler" -dumpmachine)" \
     "${flags[@]}" -w -fpch-instantiate-templates -x c++-header deploy/lib/precompiled/libraries.h -o $header
-  flags+=(-include-pch "$PWD/$header" "-I$PWD/build/installed")
+  # One unit asks for a processor feature that the header was made without, and does not depend on.
+  flags+=(-include-pch "$PWD/$header" -Xclang -fno-validate-pch "-I$PWD/build/installed")
   tidy_units | sort -u | xargs -r -d '\n' -n1 -P "$(nproc)" \
     "$tools/clang-tidy" -p build --quiet "${flags[@]/#/--extra-arg=}"
 }

@@ -17,9 +17,9 @@ namespace earwitness {
 std::vector<Word> SplitWords(std::string_view text) {
   std::vector<Word> words;
   for (std::string_view rest = text; !rest.empty();) {
-    const char* const gap = rest.data();
+    const std::string_view ahead = rest;
     const std::string_view word = TakeWord(rest, WordRule::kEnglish);
-    const std::string_view between(gap, word.data());
+    const std::string_view between(ahead.begin(), word.begin());
     if (const size_t stop = between.find_first_of(",;:.!?");
         stop != between.npos && !words.empty()) {
       words.back().stop = between[stop];
