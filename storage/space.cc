@@ -41,6 +41,12 @@ BlockLimits LimitsOf(const Store::Options& options) {
   return {options.resident_records, options.block_records};
 }
 
+size_t ResidentRows(const Store::Options& options, size_t records) {
+  constexpr size_t kResidentBlocks = 8;
+  if (records <= options.resident_records) return options.resident_records;
+  return std::min(options.resident_records, kResidentBlocks * options.block_records);
+}
+
 absl::Status LoadIndex(Database& database, BlockLimits limits, SpaceIndex& index) {
   const auto prefix = [&](Table table) { return MakeKey(index.head().id(), table); };
   RETURN_IF_ERROR(LoadTable(database, prefix(Table::kVoice), index.voices()));
@@ -80,7 +86,7 @@ absl::StatusOr<std::shared_ptr<LoadedSpace>> Space::Loaded() {
   auto loaded = std::make_shared<LoadedSpace>();
   loaded->index.head() = head();
   loaded->index.fields().Attach(DiskOf(*store_.database_, loaded->index.head().id(), failed_reads_),
-                                store_.options_.resident_records);
+                                ResidentRows(store_.options_, head().record_count()));
   RETURN_IF_ERROR(LoadIndex(*store_.database_, LimitsOf(store_.options_), loaded->index));
   ++store_.space_loads_;
   Keep(loaded);

@@ -44,9 +44,10 @@ class Store {
     // For new spaces.
     stored::Policy default_policy = DefaultPolicy();
     int64_t default_storage_limit_bytes = 0;
-    // Tests replace these. A space holds the bulky fields of its newest `resident_records` in
-    // memory.
-    size_t resident_records = 16384;
+    // Tests replace these. A space of up to `resident_records` holds their bulky fields in
+    // memory, which makes a search three times as fast. One that is larger when it loads holds
+    // those of its newest few blocks.
+    size_t resident_records = 131072;
     size_t block_records = 2048;
     rocksdb::Env* env = nullptr;
     const Clocks* clocks = &SystemClocks();
