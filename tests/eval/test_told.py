@@ -4,7 +4,7 @@ from models.training.reader import histories
 from tests.eval import harness, told
 from tests.eval.told_labels import judge
 
-# A little under what `python -m tests.eval.told --every 6` gives, since processors round apart.
+# A sixth of the questions is a small sample, and processors round apart, so these leave some room.
 FLOORS = {
     "answerable questions answered rightly": 0.5,
     "answers given that are right": 0.8,
