@@ -36,7 +36,7 @@ def build(folder: Path) -> Part:
         name: array + own[name] * own[f"step.{name}"] if name in own else array
         for name, array in load_file(RERANKER.fetch()).items()
     }
-    bert = Bert(own | weights, "bert", epsilon=1e-12, first_position=0, layers=LAYERS)
+    bert = Bert(own | weights, "bert", layers=LAYERS)
     linear = bert.int8([word_piece_inputs(text)[:1] for text in TEXTS])
     g = Graph()
     states = bert.hidden(g, linear, segmented=False)

@@ -49,8 +49,6 @@ class Bert:
 
     weights: dict[str, Array]
     prefix: str
-    epsilon: float
-    first_position: int
     layers: int = 6
 
     def dense(self, g: Graph, linear: Linear, x: str, *names: str) -> str:
@@ -60,14 +58,14 @@ class Bert:
 
     def add_and_norm(self, g: Graph, x: str, y: str, name: str) -> str:
         scale, shift = (self.weights[f"{name}.LayerNorm.{kind}"] for kind in ("weight", "bias"))
-        return g("LayerNormalization", g("Add", x, y), scale, shift, epsilon=self.epsilon)
+        return g("LayerNormalization", g("Add", x, y), scale, shift, epsilon=1e-12)
 
     def hidden(self, g: Graph, linear: Linear, segmented: bool) -> str:
         def table(kind: str) -> Array:
             return self.weights[f"{self.prefix}.embeddings.{kind}_embeddings.weight"]
 
         ids = g.input("tokens", INT64, [1, "tokens"])
-        places = g("Slice", table("position")[self.first_position :], [0], g("Shape", ids, start=1))
+        places = g("Slice", table("position"), [0], g("Shape", ids, start=1))
         segments = g.input("segments", INT64, [1, "tokens"]) if segmented else 0
         places = g("Add", places, g("Gather", table("token_type"), segments))
         words = int8_rows(g, table("word"), ids)
@@ -128,7 +126,7 @@ def build_encoder(folder: Path) -> Part:
 
 
 def build_reranker(folder: Path) -> Part:
-    bert = Bert(load_file(RERANKER.fetch()), "bert", epsilon=1e-12, first_position=0)
+    bert = Bert(load_file(RERANKER.fetch()), "bert")
     linear = bert.int8([word_piece_inputs(*pair) for pair in CALIBRATION])
     g = Graph()
     first = g("Gather", bert.hidden(g, linear, segmented=True), 0, axis=1)
