@@ -57,6 +57,7 @@ void Strip(stored::Kind kind, stored::Record& record) {
       break;
     case stored::KIND_SOUND:
       record.clear_sounds();
+      record.clear_faint_sounds();
       record.clear_sound_embedding();
       break;
     default:

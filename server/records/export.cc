@@ -48,6 +48,7 @@ void ExportSound(const SpaceIndex& index, uint64_t id, v1::ExportItem& item) {
   sound.set_name(found->second.name());
   sound.set_clip_count(found->second.clip_count());
   for (const auto& example : found->second.examples()) *sound.add_examples() = Exported(example);
+  for (const auto& print : found->second.prints()) *sound.add_prints() = Exported(print);
 }
 
 void ExportListening(const SpaceIndex& index, uint64_t id, v1::ExportItem& item) {
@@ -85,6 +86,11 @@ absl::Status ExportRecord(const SpaceView& view, RecordId id, v1::ExportItem& it
   out.set_has_speech(kept.has_speech());
   out.set_shapes_voice(kept.shapes_voice());
   out.set_delivery_supplied(kept.delivery_supplied());
+  for (const stored::Sound& sound : kept.faint_sounds()) {
+    v1::Label& label = *out.add_faint_sounds();
+    label.set_label(sound.label());
+    label.set_score(sound.score());
+  }
   if (kept.has_text_embedding()) *out.mutable_text_embedding() = Exported(kept.text_embedding());
   if (kept.has_voice_embedding()) *out.mutable_voice_embedding() = Exported(kept.voice_embedding());
   if (kept.has_sound_embedding()) *out.mutable_sound_embedding() = Exported(kept.sound_embedding());

@@ -97,6 +97,7 @@ absl::Status Correct(const SpaceIndex& index, std::string_view path, const v1::R
   } else if (path == "sounds") {
     RETURN_IF_ERROR(check_kept(stored::KIND_SOUND));
     record.clear_sounds();
+    record.clear_faint_sounds();
     for (const v1::Label& label : given.sounds()) {
       stored::Sound& sound = *record.add_sounds();
       sound.set_label(label.label());

@@ -84,6 +84,14 @@ absl::Status ReadEvidence(const v1::ExportedRecord& item, stored::Record& record
     sound.set_score(label.score());
     sound.set_supplied(label.supplied());
   }
+  v1::Record faint;
+  *faint.mutable_sounds() = item.faint_sounds();
+  RETURN_IF_ERROR(CheckRecord(faint));
+  for (const v1::Label& label : faint.sounds()) {
+    stored::Sound& sound = *record.add_faint_sounds();
+    sound.set_label(label.label());
+    sound.set_score(label.score());
+  }
   absl::Status status;
   if (item.has_text_embedding())
     status.Update(Read(item.text_embedding(), record.mutable_text_embedding()));
@@ -191,6 +199,7 @@ class Restorer {
     sound.set_name(item.name());
     sound.set_clip_count(item.clip_count());
     RETURN_IF_ERROR(ReadAll(item.examples(), sound.mutable_examples()));
+    RETURN_IF_ERROR(ReadAll(item.prints(), sound.mutable_prints()));
     ASSIGN_OR_RETURN(const bool skip, Skips(view_.Key("sound", FoldName(item.name()))));
     const bool known = std::ranges::any_of(view_->taught_sounds(), [&](const auto& taught) {
       return FoldName(taught.second.name()) == FoldName(item.name());

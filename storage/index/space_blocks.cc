@@ -6,6 +6,13 @@
 #include "storage/index/space_index.h"
 
 namespace earwitness {
+namespace {
+
+// A sound tag's last byte is one of these, or 0.
+constexpr int kSuppliedTag = 1;
+constexpr int kFaintTag = 2;
+
+}  // namespace
 
 const BlockRange* SpaceIndex::BlockOf(RecordId id) const {
   const auto found = std::ranges::lower_bound(blocks_, id, {}, &BlockRange::last);
@@ -45,11 +52,11 @@ std::string SpaceIndex::EncodeBlock() const {
   out.Array(entries_);
   for (Row row = 0; row < row_limit(); ++row) {
     if (entries_[row].tags == 0) continue;
-    out.Count(sounds(row).size());
-    for (const SoundTag& sound : sounds(row)) {
+    out.Count(possible_sounds(row).size());
+    for (const SoundTag& sound : possible_sounds(row)) {
       out.Value(sound.label);
       out.Value(sound.score);
-      out.Value(static_cast<uint8_t>(sound.supplied));
+      out.Value(static_cast<uint8_t>(sound.faint ? kFaintTag : sound.supplied ? kSuppliedTag : 0));
     }
     out.Count(supplied_delivery(row).size());
     for (const Symbol label : supplied_delivery(row)) out.Value(label);
@@ -98,7 +105,10 @@ bool SpaceIndex::AddBlock(std::string_view block) {
     if (std::exchange(entry.tags, 0) != 0) {
       const auto label = [&] { return symbols[in.Value<Symbol>() % symbols.size()]; };
       for (uint32_t left = in.Count(); left > 0; --left) {
-        sound_tags_.push_back({label(), in.Value<float>(), in.Value<uint8_t>() != 0});
+        const Symbol name = label();
+        const auto score = in.Value<float>();
+        const auto kind = in.Value<uint8_t>();
+        sound_tags_.push_back({name, score, kind == kSuppliedTag, kind == kFaintTag});
       }
       for (uint32_t left = in.Count(); left > 0; --left) delivery_tags_.push_back(label());
       CloseTags(entry);

@@ -135,6 +135,9 @@ SpaceIndex::Entry SpaceIndex::MakeEntry(const stored::Record& record) {
   for (const stored::Sound& sound : record.sounds()) {
     sound_tags_.push_back({Intern(sound.label()), sound.score(), sound.supplied()});
   }
+  for (const stored::Sound& sound : record.faint_sounds()) {
+    sound_tags_.push_back({Intern(sound.label()), sound.score(), false, /*faint=*/true});
+  }
   CloseTags(entry);
   return entry;
 }
@@ -158,7 +161,9 @@ void SpaceIndex::List(Row row) {
 void SpaceIndex::Tally(Row row, int sign) {
   touched_sessions_.insert(session(row));
   if (voice(row) != 0) touched_voices_.insert(voice(row));
-  for (const SoundTag& sound : sounds(row)) Count(sound_labels_, sound.label, sign);
+  for (const SoundTag& sound : possible_sounds(row)) {
+    Count(sound.faint ? faint_labels_ : sound_labels_, sound.label, sign);
+  }
   for (const Symbol label : supplied_delivery(row)) Count(delivery_labels_, label, sign);
   if (!entries_[row].is_private) return;
   if (sign < 0) private_records_.erase(id(row));

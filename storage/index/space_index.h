@@ -31,6 +31,7 @@ struct SoundTag {
   Symbol label;
   float score;
   bool supplied;
+  bool faint = false;
 };
 
 enum class Direction { kEarlier, kLater };
@@ -95,6 +96,12 @@ class SpaceIndex {
     return way == Direction::kEarlier ? previous(row) : next(row);
   }
   absl::Span<const SoundTag> sounds(Row row) const {
+    absl::Span<const SoundTag> tags = possible_sounds(row);
+    while (!tags.empty() && tags.back().faint) tags.remove_suffix(1);
+    return tags;
+  }
+  // Its sounds, and then its faint sounds.
+  absl::Span<const SoundTag> possible_sounds(Row row) const {
     const TagsEnd* end = &tag_ends_[entries_[row].tags];
     return {sound_tags_.data() + end[0].sounds, end[1].sounds - end[0].sounds};
   }
@@ -118,9 +125,10 @@ class SpaceIndex {
 
   const std::string& Name(Symbol symbol) const { return names_[symbol]; }
   std::optional<Symbol> FindSymbol(std::string_view name) const;
-  // Each sound label and each supplied delivery label in use, with how many records carry it.
+  // Each sound, supplied delivery and faint sound label in use, with how many records carry it.
   const absl::flat_hash_map<Symbol, int>& sound_labels() const { return sound_labels_; }
   const absl::flat_hash_map<Symbol, int>& delivery_labels() const { return delivery_labels_; }
+  const absl::flat_hash_map<Symbol, int>& faint_labels() const { return faint_labels_; }
   // The records whose annotation makes them private.
   const absl::flat_hash_set<RecordId>& private_records() const { return private_records_; }
 
@@ -238,6 +246,7 @@ class SpaceIndex {
   std::deque<std::string> names_;
   absl::flat_hash_map<std::string_view, Symbol> symbols_;
   absl::flat_hash_map<Symbol, int> sound_labels_;
+  absl::flat_hash_map<Symbol, int> faint_labels_;
   absl::flat_hash_map<Symbol, int> delivery_labels_;
   absl::flat_hash_set<RecordId> private_records_;
   absl::btree_map<VoiceId, stored::Voice> voices_;
