@@ -18,6 +18,7 @@ install_sdk() {
 # Needs build/bin and build/test-models. The arguments go to pytest.
 run_sdk_tests() {
   say "Testing the Python SDK, its bridges and the docs' examples"
+  start_postgres
   install_sdk
   with_sdk env -u PYTHONPATH python -m mypy --strict --cache-dir "$cache/mypy-sdk" \
     --config-file client/python/pyproject.toml client/python/{src,tools,examples,adapters}

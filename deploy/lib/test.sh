@@ -6,6 +6,7 @@
 run_ctest() {
   local folder=$1
   shift
+  start_postgres
   with_toolchain ctest --test-dir "$folder" --output-on-failure --no-tests=error "$@"
 }
 

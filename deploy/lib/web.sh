@@ -78,6 +78,7 @@ run_web_tests() {
   local chromium
   chromium=$(find_chromium)
   say "Testing the TypeScript SDK and the web page"
+  start_postgres
   EARWITNESS_CHROMIUM=$chromium with_web node --test --test-reporter=spec --test-concurrency=3 \
     --test-timeout=300000 --test-force-exit "$@" 'tests/web/*.test.ts'
 }
