@@ -65,6 +65,8 @@ void Strip(stored::Kind kind, stored::Record& record) {
       record.clear_text_confidence();
       record.clear_text_supplied();
       record.clear_text_embedding();
+      record.clear_not_understood();
+      record.clear_mishearings();
   }
   if (std::ranges::count(record.not_kept(), kind) == 0) record.add_not_kept(kind);
 }

@@ -117,6 +117,7 @@ SpaceIndex::Entry SpaceIndex::MakeEntry(const stored::Record& record) {
       .annotation = Intern(record.annotation().SerializeAsString()),
       .text_size = static_cast<uint16_t>(
           std::min<size_t>(record.text().size(), std::numeric_limits<uint16_t>::max())),
+      .not_understood = record.not_understood(),
       .role = static_cast<uint8_t>(record.role()),
       .is_private = record.annotation().is_private(),
       .has_speech = record.has_speech(),
@@ -128,7 +129,7 @@ SpaceIndex::Entry SpaceIndex::MakeEntry(const stored::Record& record) {
       .delivery_supplied = record.delivery_supplied(),
       .shapes_voice = record.shapes_voice(),
   };
-  for (const int kind : record.not_kept()) entry.not_kept |= 1U << kind;
+  for (const int kind : record.not_kept()) entry.not_kept |= (1U << kind) >> 1U;
   for (const std::string& label : record.supplied_delivery()) {
     delivery_tags_.push_back(Intern(label));
   }

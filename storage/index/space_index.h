@@ -79,9 +79,10 @@ class SpaceIndex {
   // The bytes in its text, up to 65,535.
   size_t text_size(Row row) const { return entries_[row].text_size; }
   // One bit for each kind of evidence that is not kept.
-  uint8_t not_kept(Row row) const { return entries_[row].not_kept; }
+  uint8_t not_kept(Row row) const { return entries_[row].not_kept << 1U; }
   bool kept(Row row, stored::Kind kind) const { return (not_kept(row) & (1U << kind)) == 0; }
   bool has_speech(Row row) const { return entries_[row].has_speech; }
+  bool not_understood(Row row) const { return entries_[row].not_understood; }
   bool has_audio(Row row) const { return entries_[row].has_audio; }
   bool query(Row row) const { return entries_[row].query; }
   bool captured_in_future(Row row) const { return entries_[row].captured_in_future; }
@@ -196,7 +197,8 @@ class SpaceIndex {
     Row next = kNoRow;
     uint32_t tags = 0;  // In `tag_ends_`.
     uint16_t text_size = 0;
-    uint8_t not_kept : 5 = 0;
+    bool not_understood : 1 = false;
+    uint8_t not_kept : 4 = 0;  // From `KIND_WORDS` up.
     uint8_t role : 2 = 0;
     bool is_private : 1 = false;
     bool has_speech : 1 = false;
