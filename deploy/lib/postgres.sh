@@ -30,8 +30,8 @@ install_postgres() {
   if ((EUID == 0)); then
     # The cache is under root's home, which is closed to other users, so they get a clone. A plain
     # copy would still look for its files in the cache.
-    MAMBA_ROOT_PREFIX=$cache/mamba MAMBA_REGISTER_ENVS=false CONDA_REGISTER_ENVS=false "$(find_conda)" create \
-      --quiet --yes --copy --clone "$prefix" --prefix "$postgres_folder/programs" >&2
+    MAMBA_ROOT_PREFIX=$cache/mamba "$(find_conda)" create --quiet --yes --copy --clone "$prefix" \
+      --prefix "$postgres_folder/programs" >&2
     chmod -R a+rX "$postgres_folder"
     prefix=$postgres_folder/programs
   fi

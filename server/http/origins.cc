@@ -91,7 +91,7 @@ absl::Status CheckOrigin(const Settings& settings, bool has_tokens, const httpli
     response.set_header("Access-Control-Allow-Methods", "POST");
     response.set_header("Access-Control-Allow-Headers",
                         "Authorization, Content-Type, Connect-Protocol-Version, "
-                        "Connect-Timeout-Ms");
+                        "Connect-Timeout-Ms, Earwitness-Space");
     response.set_header("Access-Control-Max-Age", "7200");
     return absl::OkStatus();
   }

@@ -206,10 +206,12 @@ class Import final : public TurnImport {
 
   // Looks for the turn's receipt, which settles its fate.
   absl::Status Recognize(const SpaceView& view, size_t i) {
-    if (turn(i).id().empty()) return absl::OkStatus();
+    if (turn(i).id().empty() && request_.request_id().empty()) return absl::OkStatus();
     Item& item = items_[i];
     if (item.receipt.turn_key() == 0) {
-      item.receipt.set_turn_key(view.Key("turn", turn(i).id()));
+      item.receipt.set_turn_key(
+          turn(i).id().empty() ? view.Key("request", absl::StrCat(i, " ", request_.request_id()))
+                               : view.Key("turn", turn(i).id()));
       item.receipt.set_content_key(view.Key("content", Content(turn(i))));
     }
     ASSIGN_OR_RETURN(const auto old, view.FindReceipt(item.receipt.turn_key()));
