@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -32,11 +33,12 @@ class ListenCall {
 
 // A connection to a daemon. Thread-safe and cheap to copy; copies share the connection. It is made
 // on the first call, and made again after it drops. While the daemon is down, calls fail at once
-// with UNAVAILABLE.
+// with UNAVAILABLE. Given several daemons, a call that one cannot serve goes to the next, as
+// docs/cluster.md describes.
 class Client {
  public:
   struct Options {
-    // A gRPC address, such as `host:port` or `unix:/path`.
+    // A gRPC address, such as `host:port` or `unix:/path`, or several with commas between them.
     std::string address = "127.0.0.1:7373";
     // A bearer token's secret.
     std::string token;
@@ -59,7 +61,13 @@ class Client {
   // The same connection, with another limit on each call.
   Client WithTimeout(absl::Duration timeout) const;
 
+  // How many ways it has to reach a daemon. A call tries each in turn, but a `ListenCall` tries
+  // one, and leaves the next to the call after it.
+  size_t route_count() const;
+
   std::unique_ptr<ListenCall> Listen() const;
+  // The same, with the stream's space in a header, for a proxy that routes by it.
+  std::unique_ptr<ListenCall> ListenIn(std::string_view space) const;
   // Passes each item to `take`, and stops at its first error.
   absl::Status Export(const v1::ExportRequest& request,
                       const std::function<absl::Status(const v1::ExportItem&)>& take) const;
