@@ -36,6 +36,8 @@ class AgeClock {
   // In microseconds; above zero, and never less than before.
   int64_t Stamp() const { return Save().stamp(); }
   stored::Meta Save() const;
+  // Moves on to `stamp`, if that is later: another daemon of the same store has reached it.
+  void Reach(int64_t stamp);
 
  private:
   const Clocks& clocks_;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -53,8 +54,11 @@ class Space {
   absl::StatusOr<Applied> Write(stored::Change change);
 
  private:
+  friend class Cluster;
   friend class Store;
 
+  // An index that holds only the head.
+  std::shared_ptr<LoadedSpace> NewIndex() const;
   // Null if the index is not in memory.
   std::shared_ptr<LoadedSpace> IfLoaded() const;
   absl::StatusOr<std::shared_ptr<LoadedSpace>> Loaded() ABSL_EXCLUSIVE_LOCKS_REQUIRED(writer_);
@@ -85,6 +89,8 @@ class Space {
 
   mutable absl::Mutex mutex_;
   stored::Head head_ ABSL_GUARDED_BY(mutex_);
+  // In a cluster, the commit that the head and the index reflect: its number and its random id.
+  std::pair<int64_t, int64_t> version_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<LoadedSpace> loaded_ ABSL_GUARDED_BY(mutex_);
 };
 

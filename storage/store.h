@@ -25,15 +25,22 @@ class Env;
 namespace earwitness {
 
 class Batch;
+class Cluster;
 
-// Every space in one data folder. Thread-safe.
+// Every space in one data folder, or in one PostgreSQL database. Thread-safe.
 class Store {
  public:
   struct Options {
     std::filesystem::path directory;
     // The operator's key. With one, a plain store is sealed as it opens.
     std::filesystem::path key_file;
-    // Whether a folder with no store gets a new one.
+    // With a URL, the store is in PostgreSQL, where others may use it too, and `directory` is
+    // unused. The URL may hold a password, so it must never be shown.
+    std::string postgres_url;
+    int postgres_connections = 16;
+    // How long the server may be silent before it counts as away.
+    absl::Duration postgres_timeout = absl::Seconds(3);
+    // Whether a folder or database with no store gets a new one.
     bool create = true;
     // The indexes of the spaces used longest ago are dropped to stay within this.
     size_t index_budget_bytes = size_t{160} << 20;
@@ -70,10 +77,14 @@ class Store {
   absl::Status Delete(std::string_view name, bool keep_out = false);
   // A space that was never written reads as an empty one.
   absl::StatusOr<SpaceView> Read(std::string_view name);
-  // By name.
+  // By name. In a cluster, only those that this store has met.
   std::vector<std::shared_ptr<Space>> Spaces() const;
   // Holds the tokens. It has no name, and is not among `Spaces`.
   Space& system() { return *system_; }
+
+  // Null unless the store is in PostgreSQL. There a read shows the changes of other stores only
+  // after a `Refresh`, which cluster.h declares. A write always sees them.
+  Cluster* cluster() const { return cluster_.get(); }
 
   stored::Settings DefaultSettings() const;
 
@@ -108,6 +119,7 @@ class Store {
   int64_t space_loads() const { return space_loads_; }
 
  private:
+  friend class Cluster;
   friend class Space;
 
   Store(Options options, std::unique_ptr<Database> database, const stored::Meta& meta);
@@ -122,6 +134,7 @@ class Store {
 
   const Options options_;
   const std::unique_ptr<Database> database_;
+  std::shared_ptr<Cluster> cluster_;
   AgeClock clock_;
   std::shared_ptr<Space> system_;
   std::atomic<uint64_t> last_id_ = 0;

@@ -14,6 +14,7 @@ dependencies:
   - libgrpc=1.83.1
   - libprotobuf=7.35.1
   - rocksdb=11.8.1
+  - libpq=18.6
   # Without these two build selectors the solver takes the CUDA builds.
   - libfaiss=1.10.0=cpu_openblas*
   - onnxruntime-cpp=1.24.2=*cpu*

@@ -58,6 +58,8 @@ struct Settings {
   int max_queued_calls_per_space = 32;
   double max_calls_per_second = 1000;  // For each space.
   absl::Duration idle_timeout = absl::Minutes(5);
+  // How long it goes on serving after SIGTERM, while it reports that it is not ready.
+  absl::Duration drain_delay;
   absl::Duration shutdown_deadline = absl::Seconds(10);
   absl::Duration purge_delay = absl::Hours(12);
 };

@@ -181,6 +181,8 @@ class SpaceIndex {
   absl::btree_map<uint64_t, stored::Listening>& listening() { return listening_; }
   absl::btree_map<uint64_t, stored::Token>& tokens() { return tokens_; }
   std::vector<stored::Fence>& fences() { return fences_; }
+  // By voice and model id.
+  absl::flat_hash_map<std::pair<VoiceId, std::string>, HeardVoice>& heard() { return heard_; }
 
  private:
   // What a scan reads of a record. A block holds these as they are.
