@@ -101,7 +101,8 @@ def encode(question: Question, turns: list[Turn]) -> Example:
         if before is None or turn.at - before.at > LONGEST_PAUSE:
             example.add("[")
             example.add(_day(turn.at, question.now), copyable=True)
-            example.add(_part_of_day(turn.at) + "]")
+            near = (question.now.date() - turn.at.date()).days in (0, 1)
+            example.add(f"{turn.at:%A} " * near + _part_of_day(turn.at) + "]")
         start = len(example.tokens)
         example.add("Assistant" if turn.speaker == "A" else turn.speaker, copyable=True)
         if turn.speaker == question.asker:
@@ -184,7 +185,7 @@ def draw(question: Question, history: History, ranking: list[int], rng: random.R
     chosen = set(question.support)
     chosen |= {p.replaced.turn for p in question.parts if p.replaced and rng.random() < 0.85}
     # Short passages teach more for their cost, and a few long ones keep the reader used to them.
-    bytes_left = rng.choice([300, 450, 450, 600, 600, 800, 1100])
+    bytes_left = rng.choice([400, 500, 600, 600, 700, 800, 1100])
     bytes_left -= sum(len(history.turns[number - 1].text) + 30 for number in chosen)
     others = [number for number in ranking if number not in chosen | out]
     for place, number in enumerate(others):

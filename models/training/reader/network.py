@@ -1,10 +1,8 @@
 """The reader, for training on a CPU: frozen int8 products, each with a low-rank change (LoRA).
 
-The frozen products run in ONNX Runtime both ways, which is twice as fast as in floats. Several
-examples go through them as one list of rows, so nothing is padded.
+The frozen products run in ONNX Runtime both ways, which is twice as fast as in floats.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -75,21 +73,10 @@ def _norm(x: Tensor, scale: Tensor) -> Tensor:
     return x * torch.rsqrt(x.square().mean(-1, keepdim=True) + 1e-6) * scale
 
 
-def _attend(
-    q: Tensor, k: Tensor, v: Tensor, queries: list[int], keys: list[int], bias: list[Tensor] | None
-) -> Tensor:
-    def heads(x: Tensor, lengths: list[int]) -> list[Tensor]:
-        return [one.unflatten(1, (HEADS, -1)).transpose(0, 1)[None] for one in x.split(lengths)]
-
-    each = zip(heads(q, queries), heads(k, keys), heads(v, keys), strict=True)
-    return torch.cat(
-        [
-            functional.scaled_dot_product_attention(*one, bias[i] if bias else None, scale=1)[0]
-            .transpose(0, 1)
-            .flatten(1)
-            for i, one in enumerate(each)
-        ]
-    )
+def _attend(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
+    heads = (x.unflatten(1, (HEADS, -1)).transpose(0, 1)[None] for x in (q, k, v))
+    mixed = functional.scaled_dot_product_attention(*heads, bias, scale=1)
+    return mixed[0].transpose(0, 1).flatten(1)
 
 
 class Network(nn.Module):  # type: ignore[misc]
@@ -127,55 +114,43 @@ class Network(nn.Module):  # type: ignore[misc]
         own = self._symbol_rows(table)[(ids - VOCABULARY).clamp(min=0)]
         return torch.where(ids[:, None] < VOCABULARY, self.tables[table][ids % VOCABULARY], own)
 
-    def _stack(
-        self, stack: str, x: Tensor, lengths: list[int], read: tuple[Tensor, list[int]] | None
-    ) -> Tensor:
-        bias = []
-        for length in lengths:
-            offset = torch.arange(length) - torch.arange(length)[:, None]
-            one = self.biases[stack][None, :, offset.clamp(-REACH, REACH) + REACH]
-            bias.append(one.masked_fill(offset > 0, -torch.inf) if read else one.contiguous())
+    def _stack(self, stack: str, x: Tensor, read: Tensor | None) -> Tensor:
+        offset = torch.arange(len(x)) - torch.arange(len(x))[:, None]
+        bias = self.biases[stack][None, :, offset.clamp(-REACH, REACH) + REACH]
+        bias = bias.contiguous() if read is None else bias.masked_fill(offset > 0, -torch.inf)
         for layer in range(LAYERS):
             name, norms = f"{stack}.{layer}", self.norms[stack, layer]
             q, k, v = self.dense[f"{name}.qkv"](_norm(x, norms[0])).chunk(3, 1)
-            x = x + self.dense[f"{name}.o"](_attend(q, k, v, lengths, lengths, bias))
-            if read:
+            x = x + self.dense[f"{name}.o"](_attend(q, k, v, bias))
+            if read is not None:
                 q = self.dense[f"{name}.cross_q"](_norm(x, norms[1]))
-                k, v = self.dense[f"{name}.cross_kv"](read[0]).chunk(2, 1)
-                x = x + self.dense[f"{name}.cross_o"](_attend(q, k, v, lengths, read[1], None))
+                k, v = self.dense[f"{name}.cross_kv"](read).chunk(2, 1)
+                x = x + self.dense[f"{name}.cross_o"](_attend(q, k, v, None))
             gate, y = self.dense[f"{name}.wi"](_norm(x, norms[-1])).chunk(2, 1)
             x = x + self.dense[f"{name}.wo"](functional.gelu(gate, approximate="tanh") * y)
         return _norm(x, self.last_norms[stack])
 
-    def forward(self, examples: Sequence[Example]) -> list[tuple[Tensor, Tensor, bool]]:
-        """For each example: the loss of its short form, that of its marks, and if all is right."""
-        lengths = [len(example.tokens) for example in examples]
-        tokens = torch.tensor([token for example in examples for token in example.tokens])
-        read = self._stack("encoder", self.tables["in"][tokens], lengths, None)
-        steps = [len(example.target) for example in examples]
-        before = torch.tensor([t for example in examples for t in [0, *example.target[:-1]]])
-        written = self._stack("decoder", self._rows("in", before), steps, (read, lengths))
-        marks = (read @ self.marks + self.marks_bias).split(lengths)
-        results = []
-        for example, states, marked in zip(examples, written.split(steps), marks, strict=True):
-            choices = example.choices()
-            ids = torch.tensor(sorted(set().union(*choices)))
-            shifts = 10 * self.symbol_bias[(ids - VOCABULARY).clamp(min=0)] * (ids >= VOCABULARY)
-            logits = states @ self._rows("out", ids).T + shifts
-            barred = torch.tensor([[i not in step for i in ids.tolist()] for step in choices])
-            logits = logits.masked_fill(barred, -torch.inf)
-            target = torch.searchsorted(ids, torch.tensor(example.target))
-            losses = functional.cross_entropy(logits, target, reduction="none")
-            turns = torch.stack([marked[start:end].mean(0) for start, end, *_ in example.turns])
-            truth = torch.tensor([turn[2:] for turn in example.turns], dtype=torch.float)
-            results.append(
-                (
-                    losses @ torch.tensor(example.weights, dtype=torch.float),
-                    functional.binary_cross_entropy_with_logits(turns, truth, reduction="sum"),
-                    bool((logits.argmax(1) == target).all()),
-                )
-            )
-        return results
+    def forward(self, example: Example) -> tuple[Tensor, Tensor, bool]:
+        """The loss of its short form, that of its marks, and whether all of the form is right."""
+        read = self._stack("encoder", self.tables["in"][torch.tensor(example.tokens)], None)
+        before = torch.tensor([0, *example.target[:-1]])
+        written = self._stack("decoder", self._rows("in", before), read)
+        choices = example.choices()
+        ids = torch.tensor(sorted(set().union(*choices)))
+        shifts = 10 * self.symbol_bias[(ids - VOCABULARY).clamp(min=0)] * (ids >= VOCABULARY)
+        logits = written @ self._rows("out", ids).T + shifts
+        barred = torch.tensor([[i not in step for i in ids.tolist()] for step in choices])
+        logits = logits.masked_fill(barred, -torch.inf)
+        target = torch.searchsorted(ids, torch.tensor(example.target))
+        losses = functional.cross_entropy(logits, target, reduction="none")
+        marks = read @ self.marks + self.marks_bias
+        turns = torch.stack([marks[start:end].mean(0) for start, end, *_ in example.turns])
+        truth = torch.tensor([turn[2:] for turn in example.turns], dtype=torch.float)
+        return (
+            losses @ torch.tensor(example.weights, dtype=torch.float),
+            functional.binary_cross_entropy_with_logits(turns, truth, reduction="sum"),
+            bool((logits.argmax(1) == target).all()),
+        )
 
     def changes(self) -> dict[str, Array]:
         """What models/pack/reader.py needs, with the low-rank halves as int8."""

@@ -21,7 +21,7 @@ from models.training.reader.histories import History
 
 KEPT = 24
 # All the turns of a history this short are read, so their order is of no matter.
-SHORT_HISTORY = 8
+SHORT_HISTORY = 4
 
 
 def _stems(words: str) -> set[str]:

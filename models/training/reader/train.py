@@ -8,7 +8,7 @@ import json
 import random
 import time
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -21,18 +21,20 @@ from models.training.reader.network import Network
 from models.training.reader.patterns import Patterns
 
 BATCH = 8
-# How many examples go through the network together. More would leave the processor's cache.
-TOGETHER = 4
+# Most of an example's cost is in learning from it, so one with a loss under this is often passed
+# over. Some are kept, or the reader would learn that the obvious answer is always wrong.
+EASY_LOSS = 0.25
+LEAST_KEPT = 0.2
 WARM_UP_STEPS = 12
 MARKS_WEIGHT = 0.3
 # The share of examples that are made from patterns. They are short, and so cost little.
-PATTERN_SHARE = 0.35
+PATTERN_SHARE = 0.15
 RATES = {"up": 7e-4, "down": 3e-4, "marks": 4e-3, "other": 2e-3}
 # The weights that are saved are a running mean, which is steadier than the last step's.
 MEMORY = 0.96
 
 
-def examples(rankings: dict[str, list[list[int]]], skip: int) -> Iterator[Example]:
+def examples(rankings: dict[str, list[list[int]]], seed: int) -> Iterator[Example]:
     """Every written question in a seeded order, again and again, with patterns among them."""
     questions = [
         (question, history, ranking)
@@ -41,11 +43,10 @@ def examples(rankings: dict[str, list[list[int]]], skip: int) -> Iterator[Exampl
         for question, ranking in zip(history.questions, rankings[history.name], strict=True)
     ]
     print(len(questions), "questions", flush=True)
-    orders = (random.Random(epoch).sample(questions, len(questions)) for epoch in count())
-    rng = random.Random(skip)
+    rng = random.Random(seed)
     turns = {turn for _, history, _ in questions for turn in history.turns if turn.speaker != "A"}
     patterns = Patterns(sorted((t for t in turns if 25 < len(t.text) < 90), key=lambda t: t.text))
-    written = islice((one for order in orders for one in order), skip, None)
+    written = (one for _ in count() for one in rng.sample(questions, len(questions)))
     while True:
         if rng.random() < PATTERN_SHARE:
             example = roughen(*patterns.draw(rng), rng)
@@ -86,7 +87,7 @@ def main() -> None:
         network.load_state_dict(latest)
 
     rankings = json.loads(options.rankings.read_text())
-    source = examples(rankings, round(step * BATCH * (1 - PATTERN_SHARE)))
+    source = examples(rankings, seed=step)
     recent = []
     while (left := end - time.monotonic()) > 0:
         step += 1
@@ -94,16 +95,14 @@ def main() -> None:
         for group, rate in zip(optimizer.param_groups, RATES.values(), strict=True):
             group["lr"] = rate * share
         optimizer.zero_grad()
-        for _ in range(BATCH // TOGETHER):
-            batch = list(islice(source, TOGETHER))
-            results = network(batch)
-            torch.stack(
-                [form + MARKS_WEIGHT * marks for form, marks, _ in results]
-            ).sum().backward()
-            recent += [
-                (form.item(), marks.item(), right, len(example.tokens))
-                for (form, marks, right), example in zip(results, batch, strict=True)
-            ]
+        learnt = 0
+        while learnt < BATCH:
+            example = next(source)
+            form, marks, right = network(example)
+            recent.append((form.item(), marks.item(), right, len(example.tokens)))
+            if torch.rand(()) < max(LEAST_KEPT, form.item() / EASY_LOSS):
+                (form + MARKS_WEIGHT * marks).backward()
+                learnt += 1
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimizer.step()
         for name, tensor in network.state_dict().items():
@@ -111,7 +110,8 @@ def main() -> None:
         if step % 20 == 0:
             form, marks, right, tokens = np.mean(recent, 0)
             print(
-                f"{step * BATCH} examples of {tokens:.0f} tokens, {time.process_time():.0f} s:",
+                f"step {step}, {time.process_time():.0f} s, {len(recent)} examples",
+                f"of {tokens:.0f} tokens:",
                 f"loss {form:.2f}, marks {marks:.2f}, exactly right {right:.0%}",
                 flush=True,
             )
