@@ -45,6 +45,8 @@ SYMBOLS = {
     **{"mean": "▁average", "percent": "▁percent", "count": "▁count", "between": "▁days"},
     **{"least": "▁cheapest", "most": "▁highest", "earliest": "▁first", "latest": "▁last"},
 }
+# The byte that stands for 0 in a rounded input.
+ZERO = np.array(128, np.uint8)
 # Relative positions further than this share one bias.
 REACH = 128
 # The tokens of "Ann said: The gate is not locked. Question from Ann: Is the gate locked?"
@@ -94,23 +96,33 @@ class Base:
         return np.ascontiguousarray(table[bucket].T)
 
 
-def product(g: Graph, x: str, weight: Array, *, mix: bool, one_row: bool = False) -> str:
-    """`x @ weight` in int8, for rows whose sizes differ by orders of magnitude.
+class Rows:
+    """The input of int8 products, whose rows differ in size by orders of magnitude.
 
     Each row is rounded on a scale of its own. With `mix`, a Hadamard matrix first spreads each
     outsized channel over 32, which halves the error of the feed-forward outputs.
     """
-    if mix:
-        turn: Array = np.ones((1, 1), np.float32)
-        for _ in range(5):
-            turn = np.block([[turn, turn], [turn, -turn]]) / np.float32(2**0.5)
-        x = g("Reshape", g("MatMul", g("Reshape", x, [-1, 32]), turn), [1, -1, len(weight)])
-        weight = (turn @ weight.reshape(-1, 32, weight.shape[1])).reshape(weight.shape)
-    integers, step = int8_columns(weight)
-    if one_row:
-        return g("ort.DynamicQuantizeMatMul", x, integers, step)
-    peak = g("Max", g("ReduceMax", g("Abs", x), axes=[-1]), 1e-20)
-    return g("Mul", g("ort.DynamicQuantizeMatMul", g("Div", x, peak), integers, step), peak)
+
+    def __init__(self, g: Graph, x: str, width: int, *, mix: bool, single: bool = False) -> None:
+        self._g, self._turn = g, np.ones((1, 1), np.float32)
+        if mix:
+            for _ in range(5):
+                self._turn = np.kron(np.float32([[1, 1], [1, -1]]) / 2**0.5, self._turn)
+            x = g("Reshape", g("MatMul", g("Reshape", x, [-1, 32]), self._turn), [1, -1, width])
+        self._x, self._steps = x, None
+        if not single:
+            low, high = (g(reduce, x, axes=[-1]) for reduce in ("ReduceMin", "ReduceMax"))
+            self._steps = g("Mul", g("Max", g("Neg", low), high, 1e-20), 1 / 127)
+            steps = g("Reshape", self._steps, [-1])
+            self._x = g("QuantizeLinear", x, steps, g("Expand", ZERO, g("Shape", steps)), axis=1)
+
+    def times(self, weight: Array) -> str:
+        groups = weight.reshape(-1, len(self._turn), weight.shape[1])
+        turned = (self._turn @ groups).reshape(weight.shape) if len(self._turn) > 1 else weight
+        integers, step = int8_columns(turned)
+        if self._steps is None:
+            return self._g("ort.DynamicQuantizeMatMul", self._x, integers, step)
+        return self._g("ort.MatMulIntegerToFloat", self._x, integers, self._steps, step, ZERO)
 
 
 class Reader:
@@ -118,26 +130,32 @@ class Reader:
         self._base = Base()
         self._changes = dict(np.load(changes))
 
-    def _dense(self, g: Graph, x: str, name: str) -> str:
-        weight = np.concatenate(self._base.matrices(name)).T
-        if f"{name}.down" in self._changes:
-            down, up = (
-                self._changes[f"{name}.{half}"] * self._changes[f"{name}.{half}.step"]
-                for half in ("down", "up")
-            )
-            sizes = [np.full(len(m), m.std()) for m in self._base.matrices(name)]
-            weight = weight + down.T @ (up * np.concatenate(sizes))
-        one_row = name.startswith("decoder") and not name.endswith("cross_kv")
-        return product(g, x, weight, mix=name.endswith("wo"), one_row=one_row)
+    def _weights(self, name: str) -> list[Array]:
+        """The trained matrices of a product, each as [inputs, outputs]."""
+        matrices = self._base.matrices(name)
+        if f"{name}.down" not in self._changes:
+            return [matrix.T for matrix in matrices]
+        down, up = (
+            self._changes[f"{name}.{half}"] * self._changes[f"{name}.{half}.step"]
+            for half in ("down", "up")
+        )
+        ups = np.split(up, len(matrices), axis=1)
+        return [m.T + down.T @ (one * m.std()) for m, one in zip(matrices, ups, strict=True)]
+
+    def _dense(self, g: Graph, x: str, name: str) -> list[str]:
+        weights = self._weights(name)
+        single = name.startswith("decoder")
+        rows = Rows(g, x, len(weights[0]), mix=name.endswith("wo"), single=single)
+        return [rows.times(weight) for weight in weights]
 
     def _norm(self, g: Graph, x: str, scale: Array) -> str:
         return g("SimplifiedLayerNormalization", x, scale, epsilon=1e-6, axis=-1)
 
     def _feed_forward(self, g: Graph, x: str, stack: str, layer: int) -> str:
         y = self._norm(g, x, self._base.norm(stack, layer, 1 if stack == "encoder" else 2))
-        gate, y = g.multi("Split", 2, self._dense(g, y, f"{stack}.{layer}.wi"), axis=2)
+        gate, y = self._dense(g, y, f"{stack}.{layer}.wi")
         y = g("Mul", g("ort.FastGelu", gate), y)
-        return g("Add", x, self._dense(g, y, f"{stack}.{layer}.wo"))
+        return g("Add", x, *self._dense(g, y, f"{stack}.{layer}.wo"))
 
     def _bias(self, g: Graph, stack: str, queries: str, keys: str) -> str:
         offset = g("Clip", g("Sub", keys, g("Unsqueeze", queries, [1])), -REACH, REACH)
@@ -154,17 +172,18 @@ class Reader:
         x = int8_rows(g, self._base["shared"], tokens)
         for layer in range(LAYERS):
             y = self._norm(g, x, self._base.norm("encoder", layer, 0))
-            qkv = g.multi("Split", 3, self._dense(g, y, f"encoder.{layer}.qkv"), axis=2)
+            qkv = self._dense(g, y, f"encoder.{layer}.qkv")
             y = g("ort.MultiHeadAttention", *qkv, None, None, bias, num_heads=HEADS, scale=1.0)
-            x = g("Add", x, self._dense(g, y, f"encoder.{layer}.o"))
+            x = g("Add", x, *self._dense(g, y, f"encoder.{layer}.o"))
             x = self._feed_forward(g, x, "encoder", layer)
         x = self._norm(g, x, self._base["encoder.final_layer_norm"])
         marks = g("MatMul", x, self._changes["marks"])
         g.output("marks", g("Add", marks, self._changes["marks.bias"]))
         for index in range(2 * LAYERS):
             g.output(f"cache{index}", np.zeros((1, HEADS, 0, WIDTH // HEADS), np.float32))
+        rows = Rows(g, x, WIDTH, mix=False)
         for layer in range(LAYERS):
-            halves = g.multi("Split", 2, self._dense(g, x, f"decoder.{layer}.cross_kv"), axis=2)
+            halves = map(rows.times, self._weights(f"decoder.{layer}.cross_kv"))
             for kind, half in zip(("keys", "values"), halves, strict=True):
                 heads = g("Reshape", half, [1, -1, HEADS, WIDTH // HEADS])
                 g.output(f"{kind}{layer}", g("Transpose", heads, perm=[0, 2, 1, 3]))
@@ -186,16 +205,16 @@ class Reader:
         for layer in range(LAYERS):
             name, own = f"decoder.{layer}", slice(2 * layer, 2 * layer + 2)
             y = self._norm(g, x, self._base.norm("decoder", layer, 0))
-            inputs = [*g.multi("Split", 3, self._dense(g, y, f"{name}.qkv"), axis=2), None, None]
+            inputs = [*self._dense(g, y, f"{name}.qkv"), None, None]
             y, *cache = g.multi(
                 "ort.MultiHeadAttention", 3, *inputs, bias, *caches[own], num_heads=HEADS, scale=1.0
             )
             longer += cache
-            x = g("Add", x, self._dense(g, y, f"{name}.o"))
+            x = g("Add", x, *self._dense(g, y, f"{name}.o"))
             y = self._norm(g, x, self._base.norm("decoder", layer, 1))
-            y = self._dense(g, y, f"{name}.cross_q")
+            (y,) = self._dense(g, y, f"{name}.cross_q")
             y = g("ort.MultiHeadAttention", y, *prompt[own], num_heads=HEADS, scale=1.0)
-            x = g("Add", x, self._dense(g, y, f"{name}.cross_o"))
+            x = g("Add", x, *self._dense(g, y, f"{name}.cross_o"))
             x = self._feed_forward(g, x, "decoder", layer)
         x = self._norm(g, x, self._base["decoder.final_layer_norm"])
         rows = int8_rows(g, self._table("lm_head", "symbols.out"), choices)

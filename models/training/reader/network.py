@@ -21,7 +21,7 @@ from models.pack.reader import (
     VOCABULARY,
     WIDTH,
     Base,
-    product,
+    Rows,
 )
 from models.training.reader.examples import Example
 
@@ -32,7 +32,8 @@ RANKS = {"encoder": 16, "decoder": 8}
 def _session(weight: Array, mix: bool, gains: Array | None = None) -> Session:
     g = Graph()
     x = g.input("x", FLOAT, [1, "rows", len(weight)])
-    g.output("y", product(g, x if gains is None else g("Mul", x, gains), weight, mix=mix))
+    rows = Rows(g, x if gains is None else g("Mul", x, gains), len(weight), mix=mix)
+    g.output("y", rows.times(weight))
     return Session(g.model())
 
 
