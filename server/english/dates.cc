@@ -1,5 +1,6 @@
 #include "server/english/dates.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -7,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/time/civil_time.h"
@@ -46,12 +48,13 @@ Found WholeYear(size_t length, int64_t year) {
 class DateParser {
  public:
   DateParser(std::string_view text, CivilDay today, Lean lean)
-      : words_(SplitWords(text)), today_(today), lean_(lean) {}
+      : text_(text), words_(SplitWords(text)), today_(today), lean_(lean) {}
 
   std::vector<DateMention> All() const {
     std::vector<DateMention> mentions;
     for (size_t at = 0; at < words_.size();) {
       std::optional<Found> found = Date(at);
+      if (!found) found = Slashed(at);
       if (!found) found = Weekday(at);
       if (!found) found = NearDay(at);
       if (!found) found = Counted(at);
@@ -133,6 +136,26 @@ class DateParser {
       return OneDay(number->length, CivilDay(CivilMonth(today_) + months) + (day - 1), Form::kDate);
     };
     return Choose(in(-1), in(0), in(1));
+  }
+
+  // `6/26` or `26/6`. Countries differ on what `5/2` means, so that is no date.
+  std::optional<Found> Slashed(size_t at) const {
+    const auto slash_after = [&](size_t word) {
+      return word + 1 < words_.size() && words_[word + 1].begin == words_[word].end + 1 &&
+             text_[words_[word].end] == '/';
+    };
+    int first = 0;
+    int second = 0;
+    if (!slash_after(at) || !absl::SimpleAtoi(At(at), &first) ||
+        !absl::SimpleAtoi(At(at + 1), &second)) {
+      return std::nullopt;
+    }
+    const auto [month, day] = std::minmax(first, second);
+    if (month < 1 || month > 12 || (day <= 12 && day != month)) return std::nullopt;
+    // With no year it may be a score or a share, as in `15/2` and `24/7`.
+    const bool led = at > 0 && IsOneOf(At(at - 1), "on by until till from since due");
+    if (slash_after(at + 1) ? !Year(at + 2) : !led) return std::nullopt;
+    return DayOfMonth(at, 2, month, day);
   }
 
   std::optional<Found> Weekday(size_t at) const {
@@ -242,6 +265,7 @@ class DateParser {
 
   CivilDay Monday() const { return absl::PrevWeekday(today_ + 1, absl::Weekday::monday); }
 
+  const std::string_view text_;
   const std::vector<Word> words_;
   const CivilDay today_;
   const Lean lean_;

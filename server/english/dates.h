@@ -16,7 +16,7 @@ enum class Lean : uint8_t { kPast, kFuture, kNearest };
 // A stretch of text that names a day or a run of days.
 struct DateMention {
   enum class Form : uint8_t {
-    kDate,      // the third of May, May 3rd, the 3rd, 2026-05-03
+    kDate,      // the third of May, May 3rd, the 3rd, 2026-05-03, 5/23
     kRelative,  // tomorrow, last night, three days ago, in two weeks
     kWeekday,   // Friday, next Friday
     kWeekly,    // Fridays, every Friday

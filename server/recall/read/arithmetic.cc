@@ -127,9 +127,12 @@ Moment MomentOf(const Scope& scope, const Finding& operand) {
   Moment moment{scope.Day(scope.capture_time(operand.row))};
   moment.dated =
       operand.normalized.size() == 10 && absl::ParseCivilTime(operand.normalized, &moment.day);
-  for (const Quantity& quantity : FindQuantities(operand.text)) {
+  const std::vector<Quantity> quantities = FindQuantities(operand.text);
+  // A bare number is an hour only where it is all that was said.
+  const bool bare = !moment.dated && quantities.size() == 1;
+  for (const Quantity& quantity : quantities) {
     if (absl::CivilMinute clock;
-        (quantity.surely_clock || !moment.dated) &&
+        (quantity.surely_clock || bare) &&
         absl::ParseCivilTime(absl::StrCat("2000-01-01T", quantity.clock), &clock)) {
       moment.minute = 60 * clock.hour() + clock.minute();
     }

@@ -19,8 +19,6 @@
 namespace earwitness {
 namespace {
 
-// A turn that the answer needs at least this surely is cited with it.
-constexpr float kSurelyNeeded = 0.5F;
 // The recogniser's confidence in clear speech, which casts no doubt on an answer.
 constexpr float kSurelyHeard = 0.85F;
 constexpr absl::Duration kLongestSplit = absl::Minutes(2);
@@ -61,7 +59,10 @@ class Interpreter {
     Outcome outcome;
     for (const AnswerPart& part : form_.parts) {
       std::optional<Finding> value = ValueOf(part);
-      if (!value) return {.refusal = Refusal()};
+      // A bare pronoun tells the asker nothing.
+      if (!value || IsOneOf(absl::AsciiStrToLower(value->text), "he she they him her them it")) {
+        return {.refusal = Refusal()};
+      }
       if (std::ranges::any_of(outcome.values, [&](const Finding& other) {
             return absl::EqualsIgnoreCase(other.text, value->text) &&
                    (other.row == value->row || other.form == Finding::Form::kWords);

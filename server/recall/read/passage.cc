@@ -73,7 +73,9 @@ class PassageReading {
         heading = Add({age == 0   ? "Today"
                        : age == 1 ? "Yesterday"
                                   : SayDay(absl::CivilDay(hour), today)});
-        Add({absl::StrCat(PartOfDay(hour.hour()), "]")});
+        const std::string weekday =
+            age == 0 || age == 1 ? WeekdayName(absl::CivilDay(hour)) + " " : "";
+        Add({absl::StrCat(weekday, PartOfDay(hour.hour()), "]")});
       }
       AddTurn(turn, heading);
     }

@@ -55,6 +55,9 @@ struct AnswerPart {
   std::optional<Operand> replaced;
 };
 
+// A turn that the answer needs at least this surely is cited with it.
+inline constexpr float kSurelyNeeded = 0.5F;
+
 // What a reader makes of a passage. It holds no words of its own, so nothing in it is invented.
 struct ShortForm {
   // One for each item of a list, or each half of a double question. None if nothing answers.

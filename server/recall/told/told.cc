@@ -19,8 +19,7 @@
 namespace earwitness {
 namespace {
 
-// The built-in reader gets the best leads up to the first size, and likely ones up to the second.
-// Its cost is in step with the bytes.
+// What the built-in reader gets. Its cost is in step with the bytes.
 constexpr size_t kUsualPassageBytes = 800;
 constexpr size_t kLongestPassageBytes = 1800;
 constexpr float kLikelyLead = 0.12F;
@@ -70,6 +69,31 @@ void DropOthersOwn(const Scope& scope, std::string_view question, std::vector<Le
   }
 }
 
+// `Did she have it last night?`, but not `Did she book it for Friday?` or `Is it today?`.
+bool AsksIfDoneThen(const Passage& asked) {
+  const auto opens_in_the_past = [](std::string_view question) {
+    const std::vector<Word> words = SplitWords(question);
+    for (size_t i = 0; i < words.size(); ++i) {
+      const bool opens = i == 0 || words[i - 1].stop != 0;
+      if (opens && IsOneOf(words[i].text, "did has have had")) return true;
+    }
+    return false;
+  };
+  if (!opens_in_the_past(asked.question) && !opens_in_the_past(asked.earlier_question))
+    return false;
+  const absl::CivilDay today = absl::ToCivilDay(asked.now, asked.zone);
+  return std::ranges::any_of(
+      FindDates(asked.question, today, Lean::kPast), [&](const DateMention& date) {
+        std::vector<Word> before = SplitWords(asked.question.substr(0, date.begin));
+        if (!before.empty() && before.back().text == "the") before.pop_back();
+        // As in `Friday's class`, or `on Fridays`.
+        const bool aside =
+            asked.question[date.end - 1] == 's' ||
+            (!before.empty() && IsOneOf(before.back().text, "for to from by until since about"));
+        return date.first <= today && !aside;
+      });
+}
+
 void FollowUp(const Scope& scope, const v1::AskResponse& earlier, Passage& asked,
               LeadQuery& query) {
   asked.earlier_question = earlier.question();
@@ -114,31 +138,22 @@ absl::StatusOr<ToldQuestion> ToldQuestion::Pose(const Scope& scope, const Models
   return told;
 }
 
-Passage ToldQuestion::PassageOf(size_t lead_count) const {
+Passage ToldQuestion::PassageOf(size_t usual_bytes, size_t most_bytes) const {
   Passage passage = asked_;
-  for (size_t i = 0; i < lead_count; ++i) passage.turns.push_back(leads_[i].excerpt);
+  size_t used = 0;
+  for (const Lead& lead : leads_) {
+    used += lead.excerpt.Bytes();
+    const bool likely = passage.turns.size() < kFewestTurnsRead || lead.chance >= kLikelyLead;
+    if (used > (likely ? most_bytes : usual_bytes)) break;
+    passage.turns.push_back(lead.excerpt);
+  }
   std::ranges::sort(passage.turns, {},
                     [](const Excerpt& turn) { return std::pair(turn.time, turn.id); });
   return passage;
 }
 
-Passage ToldQuestion::PassageWithin(size_t bytes) const {
-  size_t count = 0;
-  for (size_t used = 0; count < leads_.size(); ++count) {
-    used += leads_[count].excerpt.Bytes();
-    if (used > bytes) break;
-  }
-  return PassageOf(count);
-}
-
 absl::Status ToldQuestion::Read(const Reader& reader) {
-  size_t count = 0;
-  for (size_t used = 0; count < leads_.size(); ++count) {
-    used += leads_[count].excerpt.Bytes();
-    const bool likely = count < kFewestTurnsRead || leads_[count].chance >= kLikelyLead;
-    if (used > (likely ? kLongestPassageBytes : kUsualPassageBytes)) break;
-  }
-  passage_ = PassageOf(count);
+  passage_ = PassageOf(kUsualPassageBytes, kLongestPassageBytes);
   adopted_ = false;
   ASSIGN_OR_RETURN(form_, ReadPassage(reader, passage_));
   KeepQuotesToPeriod();
@@ -182,6 +197,7 @@ std::optional<Outcome> ToldQuestion::Conclude(const Scope& scope) {
     form_.reset();
     return std::nullopt;
   }
+  if (!outcome.refusal && !adopted_ && JudgesByAnotherDay()) outcome = {.refusal = Refusal()};
   if (outcome.refusal) {
     // Policy may be why there is nothing to read.
     if (leads_.empty() && !scope.rows().empty() &&
@@ -209,6 +225,20 @@ std::optional<Outcome> ToldQuestion::Conclude(const Scope& scope) {
                          leads_[passage_.turns.size()].chance >= kLikelyLead;
   }
   return outcome;
+}
+
+bool ToldQuestion::JudgesByAnotherDay() const {
+  const Operand& verdict = form_->parts[0].operands[0];
+  if (verdict.kind != Operand::Kind::kYes && verdict.kind != Operand::Kind::kNo) return false;
+  if (!AsksIfDoneThen(asked_)) return false;
+  for (size_t turn = 0; turn < passage_.turns.size(); ++turn) {
+    const LeadFeatures& features = LeadOf(leads_, passage_.turns[turn]).features;
+    if ((turn == verdict.turn || form_->needed[turn] >= kSurelyNeeded) &&
+        features[kLeadSaidThen] + features[kLeadNamesThen] > 0) {
+      return false;
+    }
+  }
+  return true;
 }
 
 bool ToldQuestion::DependsOnAsker() const {

@@ -27,7 +27,7 @@ class ToldQuestion {
   // Best first.
   const std::vector<Lead>& leads() const { return leads_; }
   // The question, with as many of the best leads as fit in `bytes`.
-  Passage PassageWithin(size_t bytes) const;
+  Passage PassageWithin(size_t bytes) const { return PassageOf(bytes, bytes); }
 
   // Has the built-in reader read the best leads.
   absl::Status Read(const Reader& reader);
@@ -45,9 +45,12 @@ class ToldQuestion {
  private:
   ToldQuestion() = default;
 
-  Passage PassageOf(size_t lead_count) const;
+  // With the best leads up to `usual_bytes`, and likely ones up to `most_bytes`.
+  Passage PassageOf(size_t usual_bytes, size_t most_bytes) const;
   // Catching up on some days reads out no turn of another.
   void KeepQuotesToPeriod();
+  // Whether it is a yes or a no on what was done on some day, and rests on no turn of that day.
+  bool JudgesByAnotherDay() const;
   // Whether the answer is some one person's own fact, and it is not known who is asking.
   bool DependsOnAsker() const;
 

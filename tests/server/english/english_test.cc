@@ -79,6 +79,12 @@ TEST(DatesTest, RelativeDatesCountFromTheDayGiven) {
   EXPECT_EQ(Dates("last month's", Lean::kPast), "2026-02-01/2026-02-28");
 }
 
+TEST(DatesTest, ADateInFiguresCountsOnlyIfItCanBeReadOneWay) {
+  EXPECT_EQ(Dates("due 6/26, or by 27/6", Lean::kFuture), "2026-06-26 2026-06-27");
+  EXPECT_EQ(Dates("born 14/2/1990", Lean::kFuture), "1990-02-14");
+  EXPECT_EQ(Dates("on 5/2, open 24/7, on 120/80, on 31/2", Lean::kFuture), "");
+}
+
 TEST(DatesTest, WordsThatOnlyLookLikeDatesAreNone) {
   EXPECT_EQ(Dates("you may go a second time, for the third prize", Lean::kPast), "");
   EXPECT_EQ(Dates("", Lean::kPast), "");

@@ -68,6 +68,15 @@ TEST(ToldTest, WhatWasDeniedOrForgottenIsNoYes) {
   EXPECT_EQ(AnswerTo({"I gave Posy her eye drops."}, "Did I give Posy her eye drops?"), "yes");
 }
 
+TEST(ToldTest, ADoseOnOneDaySettlesNothingOfAnother) {
+  for (const char* said : {"Posy has had her eye drops.", "I forgot Posy's eye drops."}) {
+    EXPECT_EQ(AnswerTo({said}, "Has Posy had her eye drops today?"), kNoAnswer) << said;
+    EXPECT_EQ(AnswerTo({said}, "Did Posy have her eye drops yesterday?"), kNoAnswer) << said;
+  }
+  EXPECT_EQ(AnswerTo({"Posy has had her eye drops."}, "Did Posy have her eye drops on Monday?"),
+            "yes");
+}
+
 TEST(ToldTest, AHabitThatWasGivenUpIsOver) {
   EXPECT_EQ(AnswerTo({"I cycle to the office.", "I've stopped cycling to the office."},
                      "Do I cycle to the office?"),
