@@ -47,7 +47,7 @@ absl::Status OutOfRange(std::string_view key, std::string_view given, std::strin
 
 std::vector<Option> Context::Options() {
   return {
-      {"--server", "ADDRESS", "HOST:PORT or unix:/PATH (default 127.0.0.1:7373)",
+      {"--server", "ADDRESS", "HOST:PORT or unix:/PATH, or a list (default 127.0.0.1:7373)",
        "EARWITNESS_SERVER"},
       {"--space", "NAME", "The household's or user's memory (default home)", "EARWITNESS_SPACE"},
       {"--timezone", "ZONE", "For times typed and shown, and a new space (default: this machine's)",

@@ -124,6 +124,11 @@ void Listener::Notify(const std::string& notice) const {
 void Listener::Run() {
   bool reached = options_.wait_for_daemon;
   absl::Duration pause = kFirstPause;
+  const size_t others = client_.route_count() - 1;
+  // The routes that are left to try at once, and the connections that may yet come back.
+  size_t untried = others;
+  size_t abandoned = 0;
+  bool told_away = false;
   while (true) {
     const absl::Time began = absl::Now();
     const absl::Status status = RunConnection();
@@ -132,7 +137,20 @@ void Listener::Run() {
     {
       const absl::MutexLock lock(mutex_);
       reached = reached || accepted_;
-      first_failure = !away_since_;
+      if (accepted_) {
+        untried = others;
+        told_away = false;
+      }
+      if (absl::IsUnavailable(status)) abandoned = others;
+      // A frozen daemon that wakes may open a connection that was given up, and so take the stream.
+      const bool usurped = absl::IsAborted(status) && abandoned > 0;
+      if (!cancelled_ && (usurped || (absl::IsUnavailable(status) && untried > 0))) {
+        --(usurped ? abandoned : untried);
+        if (accepted_) away_since_ = absl::Now();
+        continue;
+      }
+      untried = others;
+      first_failure = !std::exchange(told_away, true);
       const absl::Time since = away_since_.emplace(away_since_.value_or(absl::Now()));
       const bool endless = options_.live && !finishing_;
       // A microphone also waits out an overloaded daemon, once it has been let in.
@@ -152,7 +170,7 @@ void Listener::Run() {
 
 absl::Status Listener::RunConnection() {
   ResumePoint from{FromProto(options_.start.offset())};
-  const std::unique_ptr<ListenCall> call = client_.Listen();
+  const std::unique_ptr<ListenCall> call = client_.ListenIn(options_.start.space());
   {
     const absl::MutexLock lock(mutex_);
     accepted_ = call_ended_ = all_sent_ = false;

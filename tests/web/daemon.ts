@@ -79,6 +79,10 @@ export class Daemon {
     await eventually(() => this.call("AdminService/GetStatus", {}));
   }
 
+  signal(signal: NodeJS.Signals): void {
+    this.#child?.kill(signal);
+  }
+
   async stop(signal?: NodeJS.Signals): Promise<void> {
     if (this.#child) await stop(this.#child, signal);
   }

@@ -25,7 +25,7 @@ constexpr int kTurnsPerConversation = 3;
 class Stream {
  public:
   Stream(Field& field, const Client& client, std::string space)
-      : field_(field), space_(std::move(space)), call_(client.Listen()) {
+      : field_(field), space_(std::move(space)), call_(client.ListenIn(space_)) {
     const std::string name = field_.LatencyName(kOpenStream, space_);
     v1::ListenRequest request;
     v1::ListenStart& start = *request.mutable_start();

@@ -14,6 +14,7 @@ import {
   sleep,
   unreachable,
 } from "./connection.js";
+import { Daemons } from "./daemons.js";
 import { Listener, type ListenOptions } from "./listener.js";
 import * as v1 from "./v1.js";
 
@@ -24,8 +25,11 @@ type Fields<Schema extends DescMessage> = Extract<
 >;
 
 export interface ClientOptions {
-  /** The daemon's `--http-listen` address, such as `http://127.0.0.1:8080`, with any path prefix. */
-  url: string | URL;
+  /**
+   * The daemon's `--http-listen` address, such as `http://127.0.0.1:8080`, with any path prefix.
+   * Given several, as a list or with commas, a call that one cannot serve goes to the next.
+   */
+  url: string | URL | readonly (string | URL)[];
   /** Left out: `home`. Given but empty or undefined, as a missing user id would be: an error. */
   space?: string;
   token?: string;
@@ -59,16 +63,13 @@ export class Client {
   constructor(options: ClientOptions) {
     const space = "space" in options ? options.space : "home";
     if (!space) throw new TypeError("space is empty; name one, or leave it out for `home`");
-    if (!/^https?:\/\/./i.test(String(options.url))) {
-      throw new TypeError(`url is '${options.url}'; it must be like http://127.0.0.1:8080`);
-    }
+    const daemons = new Daemons(options.url);
     const token = options.token?.trim() ?? "";
     if (!/^[\w.~+-]*$/.test(token)) throw new TypeError("token holds characters that no token has");
-    const url = new URL(options.url);
     const timeZone = options.timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
     this.space = space;
     this.#connection = {
-      url: url.origin + url.pathname.replace(/\/?$/, "/"),
+      daemons,
       token,
       timeoutMs: options.timeoutMs ?? 30_000,
       defaults: { space, asker: options.asker ?? "", timeZone },
@@ -133,7 +134,7 @@ export class Client {
       const abort = (): void => call.abort();
       let watchdog = setTimeout(abort, WATCH_SILENCE_MS);
       signal?.addEventListener("abort", abort);
-      let failure = unreachable(this.#connection.url);
+      let failure = unreachable(this.#connection.daemons.inOrder()[0] ?? "");
       try {
         for await (const message of this.memory.watch({ ...request, cursor }, call)) {
           clearTimeout(watchdog);

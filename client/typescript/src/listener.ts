@@ -12,6 +12,7 @@ import {
   sleep,
   unreachable,
 } from "./connection.js";
+import { spaceHeader } from "./daemons.js";
 import * as v1 from "./v1.js";
 
 type Start = Omit<
@@ -57,6 +58,8 @@ export class Listener {
   #hangUp: ((error: ConnectError) => void) | undefined;
   #progress = create(v1.ListenProgressSchema);
   #transcribed: v1.Transcript["endOffset"];
+  /** Whether the current connection has had a reply, and whether any has. */
+  #heard = false;
   #reached = false;
   #awaySince: number | undefined;
   #droppedSeconds = 0;
@@ -208,10 +211,26 @@ export class Listener {
   }
 
   async #run(): Promise<void> {
+    const { daemons } = this.#connection;
+    const others = daemons.inOrder().length - 1;
+    // The daemons that are left to try at once, and the connections that may yet come back.
+    let untried = others;
+    let abandoned = 0;
     while (!this.#ended) {
       await this.#until(() => this.#closing || !this.#backlog.empty).catch(() => {});
       if (this.#ended || this.#backlog.empty) return this.#end();
-      const error = await this.#connect().catch((reason) => ConnectError.from(reason));
+      const [url = ""] = daemons.inOrder();
+      this.#heard = false;
+      const error = await this.#connect(url).catch((reason) => ConnectError.from(reason));
+      if (this.#heard) untried = others;
+      if (error?.code === Code.Unavailable) {
+        daemons.shun(url);
+        abandoned = others;
+        if (untried-- > 0) continue;
+      }
+      // A frozen daemon that wakes may open such a connection, and so take the stream.
+      if (error?.code === Code.Aborted && abandoned-- > 0) continue;
+      untried = others;
       // A daemon that was never reached is more likely a wrong address than an outage.
       if (!error || !isRetryable(error) || !this.#reached) return this.#end(error);
       this.#awaySince ??= performance.now();
@@ -222,22 +241,28 @@ export class Listener {
   }
 
   /** Runs one connection, and returns why it ended, unless all is stored. */
-  #connect(): Promise<ConnectError | undefined> {
-    const { url, token } = this.#connection;
+  #connect(url: string): Promise<ConnectError | undefined> {
+    const { daemons, token, defaults } = this.#connection;
     return new Promise((resolve) => {
       const socket = new WebSocket(
         `${url.replace(/^http/, "ws")}${v1.MemoryService.typeName}/Listen`,
-        ["earwitness.v1", ...(token ? [`bearer.${token}`] : [])],
+        // A browser can set no other header on a socket.
+        [
+          "earwitness.v1",
+          `space.${spaceHeader(defaults.space)}`,
+          ...(token ? [`bearer.${token}`] : []),
+        ],
       );
       socket.binaryType = "arraybuffer";
-      let heard = false;
       let lastNews = performance.now();
       const watchdog = setInterval(() => {
-        const owed = !heard || this.#closing || this.#full || this.#marks.size > 0;
+        const owed = !this.#heard || this.#closing || this.#full || this.#marks.size > 0;
         if (!owed) lastNews = performance.now();
         else if (performance.now() - lastNews > SILENCE_MS) hangUp(unreachable(url));
       }, 1000);
+      const stopGuarding = daemons.guard(url, () => hangUp(unreachable(url)));
       const hangUp = (error?: ConnectError): void => {
+        stopGuarding?.();
         clearInterval(watchdog);
         socket.onopen = socket.onmessage = socket.onclose = socket.onerror = null;
         socket.close();
@@ -259,7 +284,7 @@ export class Listener {
           const { error } = JSON.parse(data);
           return hangUp(error && errorFromJson(error, undefined, new ConnectError(data)));
         }
-        heard = this.#reached = true;
+        this.#heard = this.#reached = true;
         lastNews = performance.now();
         this.#awaySince = undefined;
         try {

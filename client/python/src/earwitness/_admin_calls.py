@@ -1,6 +1,5 @@
 """The calls that manage spaces, tokens and the store."""
 
-import functools
 import os
 from collections.abc import Sequence
 from datetime import datetime
@@ -107,11 +106,9 @@ class AdminCalls(Base):
 
     async def purge(self) -> None:
         """Removes the bytes of all that was forgotten from every file, however long that takes."""
-        purge = functools.partial(self.admin.Purge, timeout=None)
-        await self._call(purge, v1.PurgeRequest(), v1.PurgeResponse)
+        await self._call(self.admin.Purge, v1.PurgeRequest(), v1.PurgeResponse, timeout=None)
 
     async def backup(self, directory: StrPath) -> v1.BackupResponse:
         """Copies the store to a new absolute path on the daemon's machine, with no deadline."""
-        backup = functools.partial(self.admin.Backup, timeout=None)
         request = v1.BackupRequest(directory=os.fspath(directory))
-        return await self._call(backup, request, v1.BackupResponse)
+        return await self._call(self.admin.Backup, request, v1.BackupResponse, timeout=None)

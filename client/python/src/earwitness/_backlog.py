@@ -239,7 +239,7 @@ class Backlog:
         return not self.ended and bool(self._unsent or self._sent)
 
     def open_connection(self) -> list[v1.ListenRequest]:
-        """Rewinds, and returns a new connection's first messages."""
+        """Returns a new connection's first messages."""
         first = self._unsent[0]
         self._number_to_send = first.number
         self._start.offset.CopyFrom(_duration(first.begin / self._rate))
@@ -287,14 +287,18 @@ class Backlog:
         # What a container holds next may be no place to start.
         return count if self._splitter else len(self._sent)
 
+    def rewind(self) -> None:
+        """What was sent, and is not durable, is to be sent again."""
+        self._unsent.extendleft(reversed(self._sent))
+        self._sent.clear()
+
     def close_connection(self, error: Error | None) -> None:
         """Notes how a connection ended, and ends the stream if there is no point in another."""
         if error is None or self.ended:
             while self._sent:
                 self._retire(self._sent)
             return
-        self._unsent.extendleft(reversed(self._sent))
-        self._sent.clear()
+        self.rewind()
         hopeful = error.retryable and self._may_retry
         if self._away_since is None:
             self._away_since = time.monotonic()

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import time
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
@@ -11,7 +12,8 @@ import grpc
 from earwitness import v1
 from earwitness._audio import AudioFile
 from earwitness._base import Base, time_range, timestamp
-from earwitness._connection import RETRY_SECONDS, StrPath, convert_error
+from earwitness._connection import RETRY_SECONDS, StrPath
+from earwitness._routes import Tries
 
 
 def privacy(private: bool | Sequence[str]) -> v1.Privacy | None:
@@ -57,8 +59,7 @@ class Calls(Base):
         )
         if isinstance(question, str):
             request.text = question
-        ask = functools.partial(self.memory.Ask, timeout=timeout or self.timeout)
-        reply = await self._call(ask, request, v1.AskResponse)
+        reply = await self._call(self.memory.Ask, request, v1.AskResponse, timeout or 0)
         if follows is True:
             self._follow_ups.note(asker, asker, reply)
         return reply
@@ -184,6 +185,8 @@ class Calls(Base):
             include_forgotten=include_forgotten,
             validate_only=validate_only,
         )
+        if len(self._routes) > 1:
+            request.request_id = uuid.uuid4().hex
         return await self._call(self.memory.AddTurns, request, v1.AddTurnsResponse)
 
     async def ingest(
@@ -219,17 +222,20 @@ class Calls(Base):
 
         records: dict[str, v1.Record] = {}
         durable, give_up = -1, 0.0
+        tries = Tries(self._routes, self.address)
         while True:
-            call = self._streams.Listen(requests())
+            call = self._listen(requests(), route=tries.next_route())
             try:
                 while reply := await self._work(functools.partial(next, call, None)):
+                    tries.answered()
                     if reply.HasField("stored"):
                         records[reply.stored.record.id] = reply.stored.record
                     if (offset := reply.progress.durable_offset.ToNanoseconds()) > durable:
                         durable, give_up = offset, time.monotonic() + self.timeout
                 return sorted(records.values(), key=lambda r: r.capture_time.ToNanoseconds())
             except grpc.RpcError as failure:
-                error = convert_error(failure, self.address)
+                if (error := tries.failed(failure)) is None:
+                    continue
                 if not error.retryable or time.monotonic() > give_up:
                     raise error from None
             finally:

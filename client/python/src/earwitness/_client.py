@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import grpc
-from google.protobuf.message import Message
 
 from earwitness import v1
 from earwitness._admin_calls import AdminCalls
@@ -15,10 +14,10 @@ from earwitness._audio import pcm_format
 from earwitness._backlog import Backlog
 from earwitness._base import Base
 from earwitness._calls import Calls
-from earwitness._connection import CHANNEL_OPTIONS
 from earwitness._export_calls import ExportCalls
 from earwitness._listener import AsyncListener, Listener, OnEvent
 from earwitness._record_calls import RecordCalls
+from earwitness._routes import Tries
 from earwitness._speaker_calls import SpeakerCalls
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ def _backlog(
     buffer_seconds: float = 600,
     wait_for_daemon: bool = False,
     on_event: OnEvent | None = None,
-) -> tuple[Backlog, str, OnEvent | None]:
+) -> tuple[Backlog, Tries, OnEvent | None]:
     """Opens a live stream, which resumes by itself after a dropped connection.
 
     It takes 16-bit samples of `sample_rate` and `channels`, or Opus in Ogg or WebM, which it knows
@@ -59,16 +58,17 @@ def _backlog(
     start.detect_queries = detect_queries
     start.metadata.update(metadata or {})
     start.despite_pause = despite_pause
-    return Backlog(start, buffer_seconds, self.timeout, wait_for_daemon), self.address, on_event
+    backlog = Backlog(start, buffer_seconds, self.timeout, wait_for_daemon)
+    return backlog, Tries(self._routes, self.address), on_event
 
 
 def _opening(
-    listener: Callable[[v1.MemoryServiceStub, Backlog, str, OnEvent | None], T],
-    prepare: Callable[Concatenate[Base, P], tuple[Backlog, str, OnEvent | None]],
+    listener: Callable[[Callable[..., Any], Backlog, Tries, OnEvent | None], T],
+    prepare: Callable[Concatenate[Base, P], tuple[Backlog, Tries, OnEvent | None]],
 ) -> Callable[Concatenate[Base, P], T]:
     @functools.wraps(prepare, assigned=("__doc__",))
     def listen(self: Base, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return listener(self._streams, *prepare(self, *args, **kwargs))
+        return listener(self._listen, *prepare(self, *args, **kwargs))
 
     return listen
 
@@ -128,6 +128,7 @@ class Client(Base):
     """A blocking client of one space. Thread-safe. Its methods raise `Error`.
 
     `memory`, `speakers` and `admin` are the whole API's stubs, which raise `grpc.RpcError`.
+    They send nothing again, but the call after a failure goes to the next daemon.
     """
 
     memory: v1.MemoryServiceStub
@@ -184,7 +185,8 @@ class Client(Base):
     restore = _blocking(ExportCalls.restore)
 
     def close(self) -> None:
-        self._channel.close()
+        for channel in self._channels:
+            channel.close()
 
     def __enter__(self) -> Self:
         return self
@@ -192,11 +194,11 @@ class Client(Base):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open(self, credentials: grpc.ChannelCredentials | None) -> grpc.Channel:
-        return self._channel
+    def _open(self, credentials: grpc.ChannelCredentials | None) -> list[grpc.Channel]:
+        return self._channels
 
-    async def _unary(self, method: Callable[[Message], Any], request: Message) -> object:
-        return method(request)
+    async def _unary(self, call: Any) -> object:  # noqa: ANN401
+        return call
 
     def _messages(self, call: Any) -> AsyncIterator[Any]:  # noqa: ANN401
         return _Replies(call)
@@ -215,8 +217,9 @@ class AsyncClient(Calls, RecordCalls, SpeakerCalls, ExportCalls, AdminCalls):
     listen = _opening(AsyncListener, _backlog)
 
     async def close(self) -> None:
-        self._channel.close()
-        await self._aio_channel.close(None)
+        for channel, aio_channel in zip(self._channels, self._aio_channels, strict=True):
+            channel.close()
+            await aio_channel.close(None)
 
     async def __aenter__(self) -> Self:
         return self
@@ -224,16 +227,17 @@ class AsyncClient(Calls, RecordCalls, SpeakerCalls, ExportCalls, AdminCalls):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def _open(self, credentials: grpc.ChannelCredentials | None) -> grpc.aio.Channel:
-        self._aio_channel = (
-            grpc.aio.secure_channel(self.address, credentials, CHANNEL_OPTIONS)
+    def _open(self, credentials: grpc.ChannelCredentials | None) -> list[grpc.aio.Channel]:
+        self._aio_channels = [
+            grpc.aio.secure_channel(route.target, credentials, route.options)
             if credentials
-            else grpc.aio.insecure_channel(self.address, CHANNEL_OPTIONS)
-        )
-        return self._aio_channel
+            else grpc.aio.insecure_channel(route.target, route.options)
+            for route in self._routes
+        ]
+        return self._aio_channels
 
-    async def _unary(self, method: Callable[[Message], Any], request: Message) -> object:
-        return await method(request)
+    async def _unary(self, call: Any) -> object:  # noqa: ANN401
+        return await call
 
     def _messages(self, call: Any) -> AsyncIterator[Any]:  # noqa: ANN401
         return cast(AsyncIterator[Any], aiter(call))

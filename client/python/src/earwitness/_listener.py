@@ -17,7 +17,8 @@ import grpc
 
 from earwitness import v1
 from earwitness._backlog import Backlog
-from earwitness._connection import RETRY_SECONDS, Error, convert_error
+from earwitness._connection import RETRY_SECONDS, Error
+from earwitness._routes import Tries
 
 OnEvent = Callable[[v1.ListenResponse], object]
 
@@ -30,10 +31,10 @@ class _Stream:
     """Runs the connections, and offers what needs no waiting."""
 
     def __init__(
-        self, stub: v1.MemoryServiceStub, backlog: Backlog, address: str, on_event: OnEvent | None
+        self, listen: Callable[..., Any], backlog: Backlog, tries: Tries, on_event: OnEvent | None
     ) -> None:
-        self._stub = stub
-        self._address = address
+        self._listen = listen
+        self._tries = tries
         self._on_event = on_event
         self._call: Any = None
         # Guards what follows.
@@ -126,18 +127,23 @@ class _Stream:
                     self._backlog.ended = True
                     return
                 requests = self._requests(self._backlog.open_connection(), self._connection)
-            error = None
+            error, elsewhere = None, False
             try:
-                self._call = self._stub.Listen(requests)
+                self._call = self._listen(requests, route=self._tries.next_route())
                 for response in self._call:
+                    self._tries.answered()
                     self._report(response)
             except grpc.RpcError as failure:
-                error = convert_error(failure, self._address)
+                error = self._tries.failed(failure)
+                elsewhere = error is None
             except ValueError:
                 error = Error(grpc.StatusCode.FAILED_PRECONDITION, "the client is closed")
             with self._changing():
                 self._connection += 1
-                self._backlog.close_connection(error)
+                if elsewhere:
+                    self._backlog.rewind()
+                else:
+                    self._backlog.close_connection(error)
             if error and not self._backlog.ended:
                 time.sleep(RETRY_SECONDS)
 
@@ -204,11 +210,11 @@ class AsyncListener(_Stream):
     """Made by `AsyncClient.listen`. It has `Listener`'s methods; `on_event` runs on the loop."""
 
     def __init__(
-        self, stub: v1.MemoryServiceStub, backlog: Backlog, address: str, on_event: OnEvent | None
+        self, listen: Callable[..., Any], backlog: Backlog, tries: Tries, on_event: OnEvent | None
     ) -> None:
         self._loop = asyncio.get_running_loop()
         on_loop = on_event and (lambda event: self._loop.call_soon_threadsafe(on_event, event))
-        super().__init__(stub, backlog, address, on_loop)
+        super().__init__(listen, backlog, tries, on_loop)
 
     async def __aenter__(self) -> Self:
         return self

@@ -9,7 +9,8 @@ import grpc
 from earwitness import v1
 from earwitness._base import Base, changes, time_range
 from earwitness._calls import privacy
-from earwitness._connection import RETRY_SECONDS, convert_error
+from earwitness._connection import RETRY_SECONDS
+from earwitness._routes import Tries
 
 
 class RecordCalls(Base):
@@ -98,14 +99,17 @@ class RecordCalls(Base):
         request = v1.WatchRequest(space=self.space, filter=filter, asker=asker, cursor=cursor)
         # When the daemon went away; long ago, if it was never there.
         away_since: float | None = float("-inf")
+        tries = Tries(self._routes, self.address)
         while True:
-            call = self.memory.Watch(request)
+            call = self.memory.Watch(request, route=tries.next_route())
             try:
                 async for reply in self._messages(call):
+                    tries.answered()
                     request.cursor, away_since = reply.cursor, None
                     yield reply
             except grpc.RpcError as failure:
-                error = convert_error(failure, self.address)
+                if (error := tries.failed(failure)) is None:
+                    continue
                 away_since = away_since or time.monotonic()
                 if not error.retryable or time.monotonic() - away_since > self.timeout:
                     raise error from None

@@ -65,7 +65,11 @@ def _parser(extra: str, description: str, deadline: float) -> argparse.ArgumentP
         epilog="The daemon's token and TLS come from the `earwitness` command's variables, such as "
         "EARWITNESS_TOKEN_FILE.",
     )
-    parser.add_argument("--server", metavar="ADDRESS", help="the daemon (default 127.0.0.1:7373)")
+    parser.add_argument(
+        "--server",
+        metavar="ADDRESS",
+        help="the daemon, or several with commas (default 127.0.0.1:7373)",
+    )
     parser.add_argument(
         "--space", type=_space, metavar="NAME", help="the memory to use (default home)"
     )
@@ -95,7 +99,7 @@ def _run(flags: argparse.Namespace, serve: Callable[[AsyncClient], Awaitable[Non
         asyncio.run(main())
     except KeyboardInterrupt:
         pass
-    except OSError as error:
+    except (OSError, ValueError) as error:
         sys.exit(f"error: {error}")
 
 
