@@ -40,6 +40,15 @@ AgeClock::AgeClock(const Clocks& clocks, const stored::Meta& saved)
   if (downtime > absl::ZeroDuration() && downtime <= kLongestDowntime) downtime_ = downtime;
 }
 
+void AgeClock::Reach(int64_t stamp) {
+  const absl::MutexLock lock(mutex_);
+  const absl::Duration lead =
+      absl::Microseconds(stamp - stamp_start_) - (clocks_.Steady() - steady_start_) - credited_;
+  if (lead > absl::ZeroDuration()) credited_ += lead;
+  // The other daemon ran through the downtime, or has been credited with it.
+  if (lead > kDrift) downtime_ = absl::ZeroDuration();
+}
+
 stored::Meta AgeClock::Save() const {
   const absl::MutexLock lock(mutex_);
   const absl::Time wall = clocks_.Wall();

@@ -60,7 +60,7 @@ absl::StatusOr<Built> Build(const Database& database, uint64_t space, BlockRange
 }
 
 // Notes each stored block, and with `add` adds its rows. Those of another version are deleted.
-absl::Status ReadBlocks(Database& database, bool add, SpaceIndex& index) {
+absl::Status ReadBlocks(Database& database, bool add, SpaceIndex& index, Batch* owed) {
   const uint64_t space = index.head().id();
   std::vector<BlockRange> outdated;
   bool readable = true;
@@ -78,18 +78,20 @@ absl::Status ReadBlocks(Database& database, bool add, SpaceIndex& index) {
     RETURN_IF_ERROR(database.Scan(MakeKey(space, Table::kColumn, {range.last}),
                                   [&](std::string_view key, auto) { batch.Delete(key); }));
   }
-  return outdated.empty() ? absl::OkStatus() : database.Write(batch, /*forgets=*/true);
+  if (owed == nullptr && !outdated.empty()) return database.Write(batch, /*forgets=*/true);
+  if (owed != nullptr) *owed = std::move(batch);
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status LoadRecords(Database& database, BlockLimits limits, SpaceIndex& index) {
+absl::Status LoadRecords(Database& database, BlockLimits limits, SpaceIndex& index, Batch* owed) {
   constexpr size_t kAll = std::numeric_limits<size_t>::max();
   const uint64_t space = index.head().id();
   const auto records = static_cast<size_t>(index.head().record_count());
   const bool large = records > limits.resident_records;
   index.Reserve(records);
-  RETURN_IF_ERROR(ReadBlocks(database, large, index));
+  RETURN_IF_ERROR(ReadBlocks(database, large, index, owed));
   if (!large) return AddRange(database, space, {0, kHighestId}, kAll, index);
 
   for (BlockRange gap : Gaps(index.blocks())) {
@@ -101,7 +103,7 @@ absl::Status LoadRecords(Database& database, BlockLimits limits, SpaceIndex& ind
       }
       if (!index.AddBlock(built.block)) return absl::InternalError("a new block cannot be read");
       // On a full disk the space still loads, and the gap stays.
-      if (database.Write(built.batch).ok()) index.NoteBlock(built.range);
+      if (owed == nullptr && database.Write(built.batch).ok()) index.NoteBlock(built.range);
       if (built.range.last == gap.last) break;
       gap.first = built.range.last + 1;
     }
@@ -121,11 +123,11 @@ std::optional<BlockRange> FindGap(const SpaceIndex& index, BlockLimits limits, b
   return std::nullopt;
 }
 
-absl::StatusOr<BlockRange> FillGap(Database& database, uint64_t space, BlockRange gap,
-                                   BlockLimits limits) {
+absl::StatusOr<BlockRange> FillGap(const Database& database, uint64_t space, BlockRange gap,
+                                   BlockLimits limits, Batch& batch) {
   ASSIGN_OR_RETURN(const Built built, Build(database, space, gap, limits.block_records));
   if (built.records == 0) return database.ReportDamage("records are missing from a space");
-  RETURN_IF_ERROR(database.Write(built.batch));
+  for (const Batch::Step& step : built.batch.steps()) batch.Add(step);
   return built.range;
 }
 

@@ -20,15 +20,16 @@ struct BlockLimits {
   size_t block_records;
 };
 
-// Adds the space's records to an index that holds only its head, and fills any gaps.
-absl::Status LoadRecords(Database& database, BlockLimits limits, SpaceIndex& index);
+// Adds the space's records to an index that holds only its head, and fills any gaps. With `owed` it
+// writes nothing: the gaps stay, and `owed` gets the deletion of any blocks of another version.
+absl::Status LoadRecords(Database& database, BlockLimits limits, SpaceIndex& index, Batch* owed);
 
 // The ids after the last block, once they would fill one; or, if `between` is set, the first gap
 // between two blocks that has any records.
 std::optional<BlockRange> FindGap(const SpaceIndex& index, BlockLimits limits, bool between);
-// Stores a block of the first records in `gap`, and returns the range that it covers.
-absl::StatusOr<BlockRange> FillGap(Database& database, uint64_t space, BlockRange gap,
-                                   BlockLimits limits);
+// Adds to `batch` a block of the first records in `gap`, and returns the range that it covers.
+absl::StatusOr<BlockRange> FillGap(const Database& database, uint64_t space, BlockRange gap,
+                                   BlockLimits limits, Batch& batch);
 
 void DeleteBlock(uint64_t space, BlockRange block, Batch& batch);
 

@@ -2,6 +2,7 @@
 #define EARWITNESS_STORAGE_LOADED_SPACE_H_
 
 #include "absl/synchronization/mutex.h"
+#include "storage/db/batch.h"
 #include "storage/index/space_index.h"
 
 namespace earwitness {
@@ -13,6 +14,8 @@ struct LoadedSpace {
   SpaceIndex index;
   // A commit passed this index by, so it must be loaded afresh.
   bool stale = false;
+  // In a cluster, what loading it would have deleted. Its next commit does so.
+  Batch owed;
 };
 
 }  // namespace earwitness

@@ -7,10 +7,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "storage/cluster/cluster.h"
 #include "storage/db/database.h"
 #include "storage/db/keys.h"
 #include "storage/head.h"
 #include "storage/loaded_space.h"
+#include "storage/new_space.h"
 
 namespace earwitness {
 namespace {
@@ -65,6 +67,7 @@ absl::Status CheckTimeZone(std::string_view time_zone) {
 }
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(Options options) {
+  if (!options.postgres_url.empty()) return Cluster::Open(std::move(options));
   ASSIGN_OR_RETURN(auto database, Database::Open({options.directory, options.key_file,
                                                   options.create, options.env}));
   ASSIGN_OR_RETURN(const auto meta,
@@ -114,6 +117,10 @@ Store::Store(Options options, std::unique_ptr<Database> database, const stored::
 Store::~Store() {
   if (!started_) return;
   // Should this fail, the time since the last change counts as downtime.
+  if (cluster_) {
+    cluster_->SaveClock().IgnoreError();
+    return;
+  }
   Batch batch;
   batch.Put(MakeKey(kSystemSpace, Table::kMeta), clock_.Save());
   database_->Write(batch).IgnoreError();
@@ -121,10 +128,15 @@ Store::~Store() {
 
 absl::StatusOr<std::shared_ptr<Space>> Store::Find(std::string_view name) const {
   RETURN_IF_ERROR(CheckSpaceName(name));
-  const absl::ReaderMutexLock lock(mutex_);
-  const auto found = spaces_.find(name);
-  if (found != spaces_.end()) return found->second;
-  return absl::NotFoundError(absl::StrCat("there is no space '", name, "'"));
+  {
+    const absl::ReaderMutexLock lock(mutex_);
+    const auto found = spaces_.find(name);
+    if (found != spaces_.end()) return found->second;
+  }
+  if (!cluster_) return NoSuchSpace(name);
+  ASSIGN_OR_RETURN(std::shared_ptr<Space> space, cluster_->Meet(name));
+  if (!space) return NoSuchSpace(name);
+  return space;
 }
 
 absl::StatusOr<std::shared_ptr<Space>> Store::FindOrCreate(std::string_view name,
@@ -150,37 +162,27 @@ absl::StatusOr<std::shared_ptr<Space>> Store::Add(std::string_view name, stored:
                                                   bool on_purpose) {
   RETURN_IF_ERROR(CheckSpaceName(name));
   RETURN_IF_ERROR(CheckTimeZone(settings.time_zone()));
+  if (cluster_) {
+    RETURN_IF_ERROR(cluster_->Add(name, std::move(settings), on_purpose));
+    // It may still hold an older space of that name.
+    if (cluster_->IfMet(name)) RETURN_IF_ERROR(cluster_->Refresh(name).status());
+    return Find(name);
+  }
   const absl::MutexLock lifecycle(lifecycle_);
+  const auto kept = kept_out_.find(name);
   {
     const absl::ReaderMutexLock lock(mutex_);
-    if (spaces_.contains(name)) {
-      return absl::AlreadyExistsError(absl::StrCat("space '", name, "' exists already"));
-    }
-    if (spaces_.size() >= options_.max_spaces) {
-      return absl::ResourceExhaustedError(absl::StrCat(
-          "the daemon holds its limit of ", options_.max_spaces, " spaces; raise --max-spaces"));
-    }
+    RETURN_IF_ERROR(CheckMayCreate(options_, name, spaces_.contains(name), spaces_.size(),
+                                   kept != kept_out_.end() && !on_purpose));
   }
-  if (const auto kept = kept_out_.find(name); kept != kept_out_.end()) {
-    if (!on_purpose) {
-      return absl::FailedPreconditionError(
-          absl::StrCat("space '", name,
-                       "' was deleted and is kept out; `earwitness spaces create` lets it back"));
-    }
+  if (kept != kept_out_.end()) {
     stored::Change let_in;
     let_in.add_delete_kept_out(kept->second);
     RETURN_IF_ERROR(system_->Write(std::move(let_in)).status());
     kept_out_.erase(kept);
   }
-  stored::Head head;
-  head.set_name(name);
-  head.set_id(NewId());
-  head.set_hash_key(NewHashKey());
-  auto space = std::make_shared<Space>(*this, std::move(head));
-  stored::Change change;
-  *change.mutable_settings() = std::move(settings);
-  change.set_next_expiry_stamp(kNever);
-  if (absl::Status status = space->Write(std::move(change)).status(); !status.ok()) {
+  auto space = std::make_shared<Space>(*this, NewHead(name, NewId()));
+  if (absl::Status status = space->Write(FirstChange(std::move(settings))).status(); !status.ok()) {
     space->TryEvict();
     return status;
   }
@@ -190,15 +192,12 @@ absl::StatusOr<std::shared_ptr<Space>> Store::Add(std::string_view name, stored:
 
 absl::Status Store::Delete(std::string_view name, bool keep_out) {
   RETURN_IF_ERROR(CheckSpaceName(name));
+  if (cluster_) return cluster_->Delete(name, keep_out);
   const absl::MutexLock lifecycle(lifecycle_);
   // First, so that a kill between the two commits cannot leave the name open.
   if (keep_out && !kept_out_.contains(name)) {
     const uint64_t id = NewId();
-    stored::Change change;
-    stored::KeptOut& kept = *change.add_put_kept_out();
-    kept.set_id(id);
-    kept.set_name(name);
-    RETURN_IF_ERROR(system_->Write(std::move(change)).status());
+    RETURN_IF_ERROR(system_->Write(KeepOut(name, id)).status());
     kept_out_[name] = id;
   }
   const auto space = Find(name);
@@ -247,6 +246,12 @@ uint64_t Store::NewId() {
 }
 
 absl::Status Store::Purge() {
+  if (cluster_) {
+    return absl::FailedPreconditionError(
+        "the store is in PostgreSQL, whose files no daemon can purge. What was forgotten is "
+        "deleted there, and its encrypted bytes stay until PostgreSQL reuses the room and drops "
+        "its old logs and backups");
+  }
   const absl::MutexLock lock(maintenance_);
   const std::string prefix = MakeKey(kSystemSpace, Table::kPurge);
   std::vector<uint64_t> spaces;
@@ -261,6 +266,7 @@ absl::Status Store::Purge() {
 }
 
 bool Store::NeedsPurge() const {
+  if (cluster_) return false;
   const std::string prefix = MakeKey(kSystemSpace, Table::kPurge);
   const auto key = database_->NextKey(prefix);
   return !key.ok() || key->value_or("").starts_with(prefix);
@@ -268,12 +274,18 @@ bool Store::NeedsPurge() const {
 
 absl::StatusOr<int64_t> Store::Backup(const fs::path& directory,
                                       absl::FunctionRef<bool()> cancelled) {
+  if (cluster_) {
+    return absl::FailedPreconditionError(
+        "the store is in PostgreSQL; back it up with PostgreSQL's own tools, or with "
+        "`earwitnessd --copy-from-postgres`");
+  }
   const absl::MutexLock lock(maintenance_);
   RETURN_IF_ERROR(database_->CopyTo(directory, cancelled));
   return FolderBytes(directory);
 }
 
 absl::Status Store::ChangeKey(const fs::path& key_file) {
+  if (cluster_) return cluster_->ChangeKey(key_file);
   {
     const absl::MutexLock lifecycle(lifecycle_);
     Batch mark;
@@ -289,8 +301,8 @@ void Store::Scrub() {
 }
 
 absl::Status Store::Tend() {
-  Scrub();
-  absl::Status status;
+  if (!cluster_) Scrub();
+  absl::Status status = cluster_ ? cluster_->Tend() : absl::OkStatus();
   int blocks = 0;
   for (const std::shared_ptr<Space>& space : Spaces()) {
     // Blocks can wait for room on the disk, and a space that is not loaded makes them as it loads.
@@ -310,9 +322,13 @@ absl::Status Store::Tend() {
 
 bool Store::sealed() const { return database_->sealed(); }
 std::vector<std::string> Store::Damage() const { return database_->Damage(); }
-std::vector<fs::path> Store::SetAside() const { return database_->SetAside(); }
+std::vector<fs::path> Store::SetAside() const {
+  return cluster_ ? std::vector<fs::path>() : database_->SetAside();
+}
 
-int64_t Store::DiskBytes() const { return FolderBytes(options_.directory); }
+int64_t Store::DiskBytes() const {
+  return cluster_ ? cluster_->DiskBytes() : FolderBytes(options_.directory);
+}
 
 int Store::LoadedSpaces() const {
   return std::ranges::count_if(Spaces(),
@@ -326,6 +342,7 @@ absl::Status Store::CheckRoom(const stored::Head& head) const {
         absl::StrCat("space '", head.name(), "' has reached its cap of ", limit,
                      " bytes; forget something, or have the cap raised"));
   }
+  if (cluster_) return absl::OkStatus();
   std::error_code error;
   const fs::space_info disk = fs::space(options_.directory, error);
   if (!error && static_cast<int64_t>(disk.available) < options_.free_space_floor_bytes) {

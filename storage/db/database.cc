@@ -46,6 +46,16 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(const Options& options)
   return database;
 }
 
+absl::StatusOr<std::unique_ptr<Database>> Database::Over(std::unique_ptr<Source> source,
+                                                         const std::filesystem::path& key_file) {
+  if (sodium_init() < 0) return absl::InternalError("libsodium could not start");
+  ASSIGN_OR_RETURN(const std::string key, ReadKeyFile(key_file, {}));
+  std::unique_ptr<Database> database(new Database());
+  database->keyring_ = std::make_unique<Keyring>(key);
+  database->source_ = std::move(source);
+  return database;
+}
+
 absl::Status Database::LoadKeys() {
   const std::string prefix = MakeKey(kSystemSpace, Table::kSpaceKey);
   bool sealed = false;
@@ -82,11 +92,24 @@ absl::Status Database::Parse(std::string_view bytes, google::protobuf::MessageLi
 }
 
 absl::StatusOr<std::optional<std::string>> Database::Get(std::string_view key) const {
-  ASSIGN_OR_RETURN(std::optional<std::string> stored, engine_->Get(key));
+  ASSIGN_OR_RETURN(std::optional<std::string> stored,
+                   source_ ? source_->Get(key) : engine_->Get(key));
   if (!stored || !keyring_) return stored;
+  ASSIGN_OR_RETURN(stored, Unseal(key, *stored));
+  return stored;
+}
+
+absl::StatusOr<std::string> Database::Unseal(std::string_view key, std::string_view sealed) const {
   std::string value;
-  if (!keyring_->Open(key, *stored, value)) return ReportDamage("a sealed value has been altered");
+  if (!keyring_->Open(key, sealed, value)) return CannotOpen(key);
   return value;
+}
+
+absl::Status Database::CannotOpen(std::string_view key) const {
+  if (source_ && !keyring_->Holds(ReadNumber(key))) {
+    return absl::UnavailableError("the space was deleted while it was being read");
+  }
+  return ReportDamage("a sealed value has been altered");
 }
 
 absl::StatusOr<std::optional<std::string>> Database::NextKey(std::string_view from) const {
@@ -112,13 +135,14 @@ absl::Status Database::ScanRange(
     absl::FunctionRef<bool(std::string_view, std::string_view)> visit) const {
   std::string value;
   bool opened = true;
-  RETURN_IF_ERROR(engine_->Scan(begin, end, [&](std::string_view key, std::string_view stored) {
+  const auto open = [&](std::string_view key, std::string_view stored) {
     if (IsEngineKey(key) || TableOf(key) == Table::kSpaceKey) return true;
     if (!keyring_) return visit(key, stored);
     opened = keyring_->Open(key, stored, value);
     return opened && visit(key, value);
-  }));
-  return opened ? absl::OkStatus() : ReportDamage("a sealed value has been altered");
+  };
+  RETURN_IF_ERROR(source_ ? source_->Scan(begin, end, open) : engine_->Scan(begin, end, open));
+  return opened ? absl::OkStatus() : CannotOpen(begin);
 }
 
 absl::Status Database::Scan(
@@ -170,10 +194,15 @@ absl::Status Database::ChangeKey(const std::filesystem::path& key_file, const Ba
 bool Database::Scrub(uint64_t bytes) { return engine_->Scrub(bytes); }
 
 absl::Status Database::ReportDamage(std::string_view what) const {
-  return engine_->damage().Note(Damaged(what));
+  if (!source_) return engine_->damage().Note(Damaged(what));
+  return source_damage_.Note(absl::DataLossError(
+      absl::StrCat("the store is damaged: ", what,
+                   ". Restore the database from a backup, or delete the space")));
 }
 
-std::vector<std::string> Database::Damage() const { return engine_->damage().found(); }
+std::vector<std::string> Database::Damage() const {
+  return (source_ ? source_damage_ : engine_->damage()).found();
+}
 
 std::vector<std::filesystem::path> Database::SetAside() const { return folder_->SetAside(); }
 

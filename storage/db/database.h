@@ -14,7 +14,9 @@
 #include "google/protobuf/message_lite.h"
 #include "proto/support/status_macros.h"
 #include "storage/db/batch.h"
+#include "storage/db/damage_log.h"
 #include "storage/db/salvage.h"
+#include "storage/db/source.h"
 
 namespace rocksdb {
 class Env;
@@ -50,6 +52,18 @@ class Database {
   // consistent, and puts it in the old one's place. Returns where the old files are kept, if any.
   static absl::StatusOr<std::filesystem::path> Repair(
       const Options& options, absl::FunctionRef<absl::Status(Database&, const Salvaged&)> mend);
+
+  // Makes a store in a folder that holds none, from what `fill` writes, sealed under the options'
+  // key. Until it is whole, the folder still holds none.
+  static absl::Status Fill(const Options& options, absl::FunctionRef<absl::Status(Database&)> fill);
+
+  // Reads from `source` in place of a folder. Its owner gives `keyring` each space's key, and
+  // stores what that seals; so of the methods below, only those that read by key or range apply.
+  static absl::StatusOr<std::unique_ptr<Database>> Over(std::unique_ptr<Source> source,
+                                                        const std::filesystem::path& key_file);
+  Keyring& keyring() { return *keyring_; }
+  // The value that was sealed under `key`.
+  absl::StatusOr<std::string> Unseal(std::string_view key, std::string_view sealed) const;
 
   bool sealed() const { return keyring_ != nullptr; }
 
@@ -116,6 +130,7 @@ class Database {
   absl::Status LoadKeys();
   absl::Status Seal();
   absl::Status DropUnreadable();
+  absl::Status CannotOpen(std::string_view key) const;
 
   rocksdb::Env* env_ = nullptr;
   std::unique_ptr<Folder> folder_;
@@ -123,7 +138,10 @@ class Database {
   // The keys, while they wait for a plain store to be sealed; then they move to `keyring_`.
   std::unique_ptr<Keyring> unused_keys_;
   std::unique_ptr<Keyring> keyring_;
+  // It has one of these two.
   std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Source> source_;
+  mutable DamageLog source_damage_;
 };
 
 }  // namespace earwitness

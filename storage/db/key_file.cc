@@ -38,7 +38,7 @@ absl::Status CreateKeyFile(const fs::path& file) {
 }
 
 absl::StatusOr<std::string> ReadKeyFile(const fs::path& file, const fs::path& data_folder) {
-  if (IsWithin(file, data_folder)) {
+  if (!data_folder.empty() && IsWithin(file, data_folder)) {
     return absl::InvalidArgumentError(
         absl::StrCat("the key ", file.string(),
                      " is in the data folder, where it protects nothing; keep it elsewhere"));

@@ -80,6 +80,16 @@ std::optional<Keyring::Key> Keyring::Find(uint64_t space) const {
 
 bool Keyring::Holds(uint64_t space) const { return Find(space).has_value(); }
 
+std::string Keyring::Hash(std::string_view text) const {
+  Key secret;
+  crypto_kdf_derive_from_key(secret.data(), kKeyBytes, 1, "ew names",
+                             Find(kSystemSpace).value().data());
+  std::string hash(crypto_generichash_BYTES_MIN, '\0');
+  crypto_generichash(reinterpret_cast<unsigned char*>(hash.data()), hash.size(), Raw(text),
+                     text.size(), secret.data(), kKeyBytes);
+  return hash;
+}
+
 void Keyring::Drop(uint64_t space) {
   const absl::MutexLock lock(mutex_);
   const auto found = keys_.find(space);

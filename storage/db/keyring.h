@@ -28,6 +28,8 @@ class Keyring {
   // Takes in a stored space key. False if the operator's key does not open it.
   bool Unwrap(std::string_view key, std::string_view wrapped);
   bool Holds(uint64_t space) const;
+  // A hash under a secret that is derived from the system space's key, which must be held.
+  std::string Hash(std::string_view text) const;
   void Drop(uint64_t space);
   // The batch that stores every space's key under another operator's key, which it then uses.
   Batch Rewrap(std::string_view operator_key);

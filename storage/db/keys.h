@@ -22,6 +22,7 @@ enum class Table : char {
   kColumn = 'c',          // a block's last id, a `Field` -> that field of its records
   kFence = 'f',           // fence id -> Fence
   kForgottenRange = 'g',  // stream key, start -> Source
+  kVoiceSums = 'h',       // voice id -> VoiceSums; in PostgreSQL only
   kToken = 'k',           // token id -> Token; the system space only
   kListening = 'l',       // span id -> Listening
   kMeta = 'm',            // -> Meta; the system space only
@@ -32,6 +33,7 @@ enum class Table : char {
   kStream = 's',          // stream key -> Stream
   kSound = 't',           // sound id -> TaughtSound
   kVoice = 'v',           // voice id -> Voice
+  kPresence = 'w',        // connection -> Presence; in PostgreSQL only, in a table of its own
   kTombstone = 'x',       // the id of anything forgotten or deleted -> nothing
 };
 

@@ -1,4 +1,4 @@
-// The parts of `Database` that build a whole new database: a backup, sealing and repair.
+// The parts of `Database` that build a whole new database: a backup, a copy, sealing and repair.
 #include <limits>
 
 #include "absl/cleanup/cleanup.h"
@@ -99,6 +99,26 @@ absl::Status Database::CopyTo(fs::path directory, absl::FunctionRef<bool()> canc
   // Until it has this file, no daemon starts on it.
   RETURN_IF_ERROR(Folder::WriteFormat(partial));
   return Rename(partial, directory);
+}
+
+absl::Status Database::Fill(const Options& options,
+                            absl::FunctionRef<absl::Status(Database&)> fill) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, Lock(options));
+  Folder& folder = *database->folder_;
+  if (!folder.empty()) {
+    return absl::AlreadyExistsError(
+        absl::StrCat(folder.path().string(), " holds a store already; name a new --data-dir"));
+  }
+  const absl::Cleanup remove_partial = [&] {
+    database->engine_.reset();
+    RemoveAll(folder.staging()).IgnoreError();
+  };
+  database->keyring_ = std::move(database->unused_keys_);
+  ASSIGN_OR_RETURN(database->engine_, Engine::Stage(folder.staging(), *database->env_));
+  RETURN_IF_ERROR(fill(*database));
+  RETURN_IF_ERROR(database->engine_->Finish());
+  database->engine_.reset();
+  return folder.Adopt(/*keep_old=*/false);
 }
 
 absl::Status Database::Seal() {

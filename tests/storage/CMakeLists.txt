@@ -1,1 +1,2 @@
-earwitness_test(storage earwitness_storage earwitness_stored_bytes RocksDB::rocksdb-shared)
+earwitness_test(storage earwitness_storage earwitness_stored_bytes earwitness_test_postgres
+                RocksDB::rocksdb-shared)

@@ -5,7 +5,7 @@
 
 #include "absl/time/clock.h"
 #include "storage/index/embedding.h"
-#include "tests/storage/store_fixture.h"
+#include "tests/storage/cluster_fixture.h"
 #include "tests/support/stored_bytes/stored_bytes.h"
 
 namespace earwitness::testing {
@@ -16,8 +16,18 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::Not;
 
-class StoreTest : public StoreFixture {
+// What only a store in a folder does.
+using FolderTest = StoreFixture;
+
+// Each test runs on RocksDB, and on PostgreSQL.
+class StoreTest : public ClusterFixture, public ::testing::WithParamInterface<bool> {
  protected:
+  static bool InPostgres() { return GetParam(); }
+  void SetUp() override {
+    if (InPostgres()) UsePostgres();
+    Reopen();
+  }
+
   void ChangeAtRandom();
   void UseSmallBlocks() {
     options_.resident_records = 5;
@@ -25,6 +35,9 @@ class StoreTest : public StoreFixture {
     Reopen();
   }
 };
+
+INSTANTIATE_TEST_SUITE_P(, StoreTest, ::testing::Bool(),
+                         [](const auto& one) { return one.param ? "PostgreSQL" : "RocksDB"; });
 
 stored::Embedding RandomVector(std::mt19937& random, std::string_view model, int size = 128) {
   std::vector<float> values(size);
@@ -66,6 +79,20 @@ void ExpectSame(const SpaceView& view, const std::map<RecordId, stored::Record>&
   for (const auto& [session, row] : last_in_session) EXPECT_EQ(view->next(row), kNoRow);
   EXPECT_EQ(view->sessions().size(), last_in_session.size());
   for (const auto& [word, count] : word_counts) EXPECT_EQ(view->words().Match(word).size(), count);
+
+  for (const VoiceId voice : {1, 2}) {
+    int count = 0;
+    float first = 0;
+    for (const auto& [id, record] : model) {
+      if (record.voice_id() != voice || !record.shapes_voice()) continue;
+      const std::string& data = record.voice_embedding().data();
+      first += static_cast<int8_t>(data[0]) / std::sqrt(Dot(data.data(), data.data(), data.size()));
+      ++count;
+    }
+    const HeardVoice* heard = view->Heard(voice, "voice");
+    ASSERT_EQ(heard != nullptr ? heard->count : 0, count);
+    EXPECT_NEAR(heard != nullptr ? heard->sum[0] : 0, first, 1e-3);
+  }
 }
 
 void StoreTest::ChangeAtRandom() {
@@ -80,13 +107,20 @@ void StoreTest::ChangeAtRandom() {
     record.set_text(absl::StrCat(100 + random() % 9));
     *record.mutable_text_embedding() = RandomVector(random, "text");
     record.set_external_id(absl::StrCat("turn", random()));
+    record.set_voice_id(1 + random() % 2);
+    record.set_shapes_voice(random() % 2 == 0);
+    *record.mutable_voice_embedding() = RandomVector(random, "voice", 8);
     for (unsigned i = random() % 3; i > 0; --i) {
       record.mutable_prosody()->add_measures(static_cast<float>(random() % 100));
       record.add_sounds()->set_label(absl::StrCat("sound", random() % 4));
     }
     return record;
   };
+  Write("put_voices { id: 1 } put_voices { id: 2 }");
+  // There, a second store takes some of the turns, and follows the rest from a few behind.
+  if (InPostgres()) OpenOther();
   for (int round = 0; round < 80; ++round) {
+    Store& writer = other_ && round % 7 == 3 ? *other_ : *store_;
     stored::Change change;
     for (auto entry = model.begin(); entry != model.end();) {
       const unsigned choice = random() % 30;
@@ -98,23 +132,29 @@ void StoreTest::ChangeAtRandom() {
       const RecordId id = store_->NewId();
       *change.add_add_records()->mutable_record() = model[id] = make(id);
     }
-    ASSERT_OK(space_->Write(change));
+    ASSERT_OK(writer.Find("home").value()->Write(change));
     clocks_.Pass(absl::Seconds(round % 4 == 0 ? 90 : 1));
-    ASSERT_OK(store_->Tend());
+    ASSERT_OK(writer.Tend());
     if (round % 25 == 24) Reopen();
-    ASSERT_NO_FATAL_FAILURE(ExpectSame(*space_->Read(), model)) << "round " << round;
+    ASSERT_NO_FATAL_FAILURE(ExpectSame(*Fresh(*store_)->Read(), model)) << "round " << round;
+    if (other_ && round % 7 == 3) {
+      ASSERT_NO_FATAL_FAILURE(ExpectSame(*other_->Read("home"), model)) << "round " << round;
+    }
+  }
+  if (other_) {
+    EXPECT_EQ(other_->space_loads(), 2) << "the system space and this one, once each";
   }
 }
 
-TEST_F(StoreTest, RandomChangesMatchAnInMemoryModel) { ChangeAtRandom(); }
+TEST_P(StoreTest, RandomChangesMatchAnInMemoryModel) { ChangeAtRandom(); }
 
-TEST_F(StoreTest, RandomChangesMatchTheModelThroughBlocks) {
+TEST_P(StoreTest, RandomChangesMatchTheModelThroughBlocks) {
   UseSmallBlocks();
   ChangeAtRandom();
   EXPECT_THAT((*space_->Read())->blocks(), Not(IsEmpty()));
 }
 
-TEST_F(StoreTest, AForgetTakesOnlyItsOwnBlockAndLeavesNoBytesInAny) {
+TEST_P(StoreTest, AForgetTakesOnlyItsOwnBlockAndLeavesNoBytesInAny) {
   UseSmallBlocks();
   std::string turns = "put_voices { id: 100 }";
   for (RecordId id = 1; id <= 40; ++id) {
@@ -130,8 +170,10 @@ TEST_F(StoreTest, AForgetTakesOnlyItsOwnBlockAndLeavesNoBytesInAny) {
   clocks_.Pass(absl::Minutes(2));
   ASSERT_OK(store_->Tend());
   EXPECT_EQ(blocks(), 3);
-  ASSERT_OK(store_->Purge());
-  EXPECT_THAT(FilesHolding(options_.directory, "zq17zq"), IsEmpty());
+  if (!InPostgres()) {
+    ASSERT_OK(store_->Purge());
+    EXPECT_THAT(FilesHolding(options_.directory, "zq17zq"), IsEmpty());
+  }
 
   Reopen();
   ASSERT_OK_AND_ASSIGN(const SpaceView view, space_->Read());
@@ -144,7 +186,7 @@ TEST_F(StoreTest, AForgetTakesOnlyItsOwnBlockAndLeavesNoBytesInAny) {
       view.Nearest(stored::KIND_SPEAKER, view.Load(1)->voice_embedding(), 50, nullptr)->size(), 39);
 }
 
-TEST_F(StoreTest, CosinesOfRowsOnDiskAreEstimatedWellAndExactForTheNearest) {
+TEST_P(StoreTest, CosinesOfRowsOnDiskAreEstimatedWellAndExactForTheNearest) {
   options_.resident_records = 100;
   Reopen();
   std::mt19937 random(5);
@@ -174,7 +216,7 @@ TEST_F(StoreTest, CosinesOfRowsOnDiskAreEstimatedWellAndExactForTheNearest) {
   EXPECT_LT(std::sqrt(squares / 2500), 0.04);
 }
 
-TEST_F(StoreTest, AWriterGetsPastReadersThatAlwaysOverlap) {
+TEST_P(StoreTest, AWriterGetsPastReadersThatAlwaysOverlap) {
   // Each reader keeps its view until the other has one too, or is seen to be held back.
   std::atomic<int> views = 0;
   std::vector<std::jthread> readers;
@@ -192,7 +234,7 @@ TEST_F(StoreTest, AWriterGetsPastReadersThatAlwaysOverlap) {
   for (RecordId id = 1; id <= 5; ++id) EXPECT_THAT(Write(Turn(id, "")).added, ElementsAre(id));
 }
 
-TEST_F(StoreTest, ANameThatIsKeptOutComesBackOnlyOnPurpose) {
+TEST_P(StoreTest, ANameThatIsKeptOutComesBackOnlyOnPurpose) {
   ASSERT_OK(store_->Delete("other", /*keep_out=*/true));
   Reopen();
   EXPECT_THAT(store_->FindOrCreate("other", ""),
@@ -203,7 +245,7 @@ TEST_F(StoreTest, ANameThatIsKeptOutComesBackOnlyOnPurpose) {
   EXPECT_OK(store_->FindOrCreate("other", ""));
 }
 
-TEST_F(StoreTest, AFilterFindsFarVectorsAmongThousandsOfNearOnes) {
+TEST_P(StoreTest, AFilterFindsFarVectorsAmongThousandsOfNearOnes) {
   std::mt19937 random(1);
   const stored::Embedding query = RandomVector(random, "voice");
   stored::Change change;
@@ -223,7 +265,7 @@ TEST_F(StoreTest, AFilterFindsFarVectorsAmongThousandsOfNearOnes) {
   }
 }
 
-TEST_F(StoreTest, VectorsOfTwoModelsAreNeverCompared) {
+TEST_P(StoreTest, VectorsOfTwoModelsAreNeverCompared) {
   std::mt19937 random(2);
   stored::Embedding vector = RandomVector(random, "first");
   stored::Change change;
@@ -237,7 +279,7 @@ TEST_F(StoreTest, VectorsOfTwoModelsAreNeverCompared) {
   EXPECT_EQ(Cosine(vector, record.sound_embedding()), 0);
 }
 
-TEST_F(StoreTest, ARepeatedTurnIsSkippedAndAForgottenOneStaysForgotten) {
+TEST_P(StoreTest, ARepeatedTurnIsSkippedAndAForgottenOneStaysForgotten) {
   const auto turn = [](RecordId id) {
     return Turn(id, "text: 'one' source { turn_key: 9 }") +
            "receipts { turn_key: 9 content_key: 5 }";
@@ -253,7 +295,7 @@ TEST_F(StoreTest, ARepeatedTurnIsSkippedAndAForgottenOneStaysForgotten) {
   EXPECT_THAT(Write(turn(4) + "include_forgotten: true").added, ElementsAre(4));
 }
 
-TEST_F(StoreTest, AForgottenRangeOfAStreamIsNotHeardAgain) {
+TEST_P(StoreTest, AForgottenRangeOfAStreamIsNotHeardAgain) {
   Write(Turn(1, "source { stream_key: 4 start_us: 100 end_us: 200 }"));
   Write("forget_records: 1");
   EXPECT_EQ(Write(Turn(2, "source { stream_key: 4 start_us: 90 end_us: 195 }")).forgotten, 1);
@@ -261,7 +303,7 @@ TEST_F(StoreTest, AForgottenRangeOfAStreamIsNotHeardAgain) {
               ElementsAre(3));
 }
 
-TEST_F(StoreTest, AFenceStopsWhatWasInFlightButNotWhatIsSaidAfterwards) {
+TEST_P(StoreTest, AFenceStopsWhatWasInFlightButNotWhatIsSaidAfterwards) {
   const int64_t opened = store_->Stamp();
   const int64_t now = absl::ToUnixMicros(store_->Now());
   Write(absl::StrCat("fence { id: 1 stamp: ", opened, " time_us: ", now,
@@ -277,7 +319,7 @@ TEST_F(StoreTest, AFenceStopsWhatWasInFlightButNotWhatIsSaidAfterwards) {
   EXPECT_THAT(Write(heard(3, "a", now + 1)).added, ElementsAre(3));
 }
 
-TEST_F(StoreTest, PolicyStripsKindsAndDropsSpeechAtCommit) {
+TEST_P(StoreTest, PolicyStripsKindsAndDropsSpeechAtCommit) {
   Write(
       "put_voices { id: 1 name: 'Ada' } put_voices { id: 2 name: 'Bea' opted_out: true } "
       "put_voices { id: 3 }"
@@ -293,7 +335,7 @@ TEST_F(StoreTest, PolicyStripsKindsAndDropsSpeechAtCommit) {
   EXPECT_THAT(space_->Read()->LoadAudio(1), FailsWith(absl::StatusCode::kNotFound, "not kept"));
 }
 
-TEST_F(StoreTest, AVoiceProfileLosesWhatIsForgotten) {
+TEST_P(StoreTest, AVoiceProfileLosesWhatIsForgotten) {
   const auto spoken = [](RecordId id, std::string_view values) {
     return Turn(
         id, absl::StrCat("voice_id: 1 shapes_voice: true voice_embedding { model_id: 'm' data: '",
@@ -304,7 +346,7 @@ TEST_F(StoreTest, AVoiceProfileLosesWhatIsForgotten) {
   EXPECT_THAT((*space_->Read())->Heard(1, "m")->sum, ElementsAre(::testing::FloatEq(1), 0));
 }
 
-TEST_F(StoreTest, ForgottenBytesLeaveEveryFileAtThePurge) {
+TEST_F(FolderTest, ForgottenBytesLeaveEveryFileAtThePurge) {
   // So repetitive that a table holds it only in compressed form.
   const std::string marker = "zq-marker-marker-marker-marker-marker-marker-marker-zq";
   ASSERT_OK_AND_ASSIGN(const auto other, store_->FindOrCreate(marker + "-space", ""));
@@ -324,7 +366,7 @@ TEST_F(StoreTest, ForgottenBytesLeaveEveryFileAtThePurge) {
   EXPECT_THAT(Texts(), ElementsAre("kept", "corrected"));
 }
 
-TEST_F(StoreTest, ForgettingThousandsAtOnceLeavesTheRest) {
+TEST_P(StoreTest, ForgettingThousandsAtOnceLeavesTheRest) {
   stored::Change add;
   stored::Change forget;
   for (RecordId id = 2; id < 5000; ++id) {
@@ -339,7 +381,7 @@ TEST_F(StoreTest, ForgettingThousandsAtOnceLeavesTheRest) {
   EXPECT_EQ(space_->head().storage_bytes(), bytes);
 }
 
-TEST_F(StoreTest, SpacesPastTheMemoryBudgetAreEvictedAndComeBackWhole) {
+TEST_P(StoreTest, SpacesPastTheMemoryBudgetAreEvictedAndComeBackWhole) {
   options_.index_budget_bytes = 30'000;
   Reopen();
   for (int round = 1; round <= 2; ++round) {
@@ -352,7 +394,7 @@ TEST_F(StoreTest, SpacesPastTheMemoryBudgetAreEvictedAndComeBackWhole) {
   EXPECT_LE(store_->LoadedSpaces(), 3);
 }
 
-TEST_F(StoreTest, ThreadsMayWriteReadForgetAndPurgeTogether) {
+TEST_P(StoreTest, ThreadsMayWriteReadForgetAndPurgeTogether) {
   options_.index_budget_bytes = 0;
   Reopen();
   std::vector<std::jthread> threads;
@@ -373,7 +415,7 @@ TEST_F(StoreTest, ThreadsMayWriteReadForgetAndPurgeTogether) {
         change.Clear();
         if (i % 2 == 0) change.add_forget_records(id);
         EXPECT_OK(space->Write(change));
-        if (i == 20) {
+        if (i == 20 && !InPostgres()) {
           EXPECT_OK(store_->Purge());
         }
       }
@@ -383,22 +425,25 @@ TEST_F(StoreTest, ThreadsMayWriteReadForgetAndPurgeTogether) {
   EXPECT_EQ(Texts().size(), 40);
 }
 
-TEST_F(StoreTest, ACapOrANearlyFullDiskStopsIngestButNotReadingOrForgetting) {
+TEST_P(StoreTest, ACapOrANearlyFullDiskStopsIngestButNotReadingOrForgetting) {
   Write(Turn(1, "text: 'one'") + Turn(2, "text: 'two'"));
   stored::Change more;
   more.add_add_records()->mutable_record()->set_id(3);
   Write("settings { storage_limit_bytes: 10 }");
   EXPECT_THAT(space_->Write(more),
               FailsWith(absl::StatusCode::kResourceExhausted, "cap of 10 bytes"));
-  Write("settings {}");
-  options_.free_space_floor_bytes = int64_t{1} << 60;
-  Reopen();
-  EXPECT_THAT(space_->Write(more), FailsWith(absl::StatusCode::kResourceExhausted, "nearly full"));
+  if (!InPostgres()) {
+    Write("settings {}");
+    options_.free_space_floor_bytes = int64_t{1} << 60;
+    Reopen();
+    EXPECT_THAT(space_->Write(more),
+                FailsWith(absl::StatusCode::kResourceExhausted, "nearly full"));
+  }
   Write("forget_records: 1");
   EXPECT_THAT(Texts(), ElementsAre("two"));
 }
 
-TEST_F(StoreTest, ABackupOpensAsADataFolderAndHoldsNothingForgottenBeforeIt) {
+TEST_F(FolderTest, ABackupOpensAsADataFolderAndHoldsNothingForgottenBeforeIt) {
   Write(Turn(1, "text: 'kept'") + Turn(2, "text: 'zq-secret'"));
   Write("forget_records: 2");
   const fs::path backup = folder_.path() / "backup";
@@ -413,12 +458,12 @@ TEST_F(StoreTest, ABackupOpensAsADataFolderAndHoldsNothingForgottenBeforeIt) {
   EXPECT_THAT(Texts(), ElementsAre("kept"));
 }
 
-TEST_F(StoreTest, ASecondOpenOfTheFolderIsRefused) {
+TEST_F(FolderTest, ASecondOpenOfTheFolderIsRefused) {
   EXPECT_THAT(Store::Open(options_),
               FailsWith(absl::StatusCode::kFailedPrecondition, "another daemon"));
 }
 
-TEST_F(StoreTest, ANewerFormatIsRefusedUntouched) {
+TEST_F(FolderTest, ANewerFormatIsRefusedUntouched) {
   Write(Turn(1, "text: 'one'"));
   Close();
   WriteFile(options_.directory / "FORMAT", "3\n");
@@ -433,7 +478,7 @@ TEST_F(StoreTest, ANewerFormatIsRefusedUntouched) {
   EXPECT_EQ(snapshot(), before);
 }
 
-TEST_F(StoreTest, BadNamesAndZonesAreRefusedWithTheRule) {
+TEST_P(StoreTest, BadNamesAndZonesAreRefusedWithTheRule) {
   constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
   EXPECT_THAT(store_->FindOrCreate("", ""), FailsWith(kInvalid, "1 to 128"));
   EXPECT_THAT(store_->FindOrCreate("a\x1b", ""), FailsWith(kInvalid, "a\\x1b"));
