@@ -10,7 +10,9 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "proto/support/duration_text.h"
+#include "re2/re2.h"
 #include "server/config_file.h"
+#include "storage/cluster/copy.h"
 
 namespace earwitness {
 namespace {
@@ -150,6 +152,19 @@ void Define(CLI::App& app, Invocation& invocation) {
   AddDuration(app, "--backup-every", settings.backups.interval, "The time between those backups");
   app.add_option("--backup-keep", settings.backups.keep, "How many of them to keep")->check(count);
 
+  app.option_defaults()->group("Several daemons");
+  app.add_option("--store", store.postgres_url,
+                 "Keep the memory in PostgreSQL, at postgresql://USER@HOST/DATABASE, in place of "
+                 "--data-dir; needs --key-file")
+      ->type_name("URL");
+  app.add_option("--store-connections", store.postgres_connections,
+                 "The most connections to open to it")
+      ->check(CLI::Range(4, 1024).description(""));
+  AddDuration(app, "--store-timeout", store.postgres_timeout,
+              "How long it may be silent before calls fail");
+  AddDuration(app, "--drain-delay", settings.drain_delay,
+              "How long to serve on after SIGTERM, while reporting not ready");
+
   app.option_defaults()->group("LLM");
   app.add_option("--llm-url", settings.llm.url,
                  "An OpenAI-compatible endpoint that is sent questions and their evidence, such "
@@ -233,11 +248,58 @@ void Define(CLI::App& app, Invocation& invocation) {
           ->check(named),
       app.add_flag("--check", invocation.check, "Verify a stopped store; exits 1 on damage"),
       app.add_flag("--repair", invocation.repair,
-                   "Save all that can be read of a damaged store, say what was lost, and exit")};
+                   "Save all that can be read of a damaged store, say what was lost, and exit"),
+      app.add_flag(
+          "--copy-to-postgres", invocation.copy_to_postgres,
+          "Copy the stopped store in --data-dir to the empty database in --store, and exit"),
+      app.add_flag("--copy-from-postgres", invocation.copy_from_postgres,
+                   "Copy the store in --store to a new --data-dir, and exit")};
   for (size_t i = 2; i < commands.size(); ++i) {
     for (size_t before = 0; before < i; ++before) commands[i]->excludes(commands[before]);
   }
   app.set_version_flag("--version", std::string(DaemonVersion()));
+}
+
+// Refuses the flags that would do nothing for the kind of store that was chosen.
+void CheckStoreFlags(const CLI::App& app, const Invocation& invocation) {
+  const Store::Options& store = invocation.settings.store;
+  if (store.directory.string().starts_with("postgresql:") ||
+      store.directory.string().starts_with("postgres:")) {
+    throw CLI::ValidationError("--data-dir names a folder; give a database's URL in --store");
+  }
+  if (invocation.create_key) return;
+  if (app.count("--store") == 0) {
+    for (const char* flag :
+         {"--store-connections", "--store-timeout", "--copy-to-postgres", "--copy-from-postgres"}) {
+      if (app.count(flag) > 0) throw CLI::ValidationError(absl::StrCat(flag, " needs --store URL"));
+    }
+    return;
+  }
+  if (const absl::Status status = CheckPostgresOptions(store); !status.ok()) {
+    throw CLI::ValidationError(std::string(status.message()));
+  }
+  if (store.postgres_timeout > absl::Minutes(10)) {
+    throw CLI::ValidationError("--store-timeout may be 10min at most");
+  }
+  if (invocation.copy_to_postgres || invocation.copy_from_postgres) return;
+  constexpr std::pair<const char*, const char*> kOfAFolder[] = {
+      {"--backup-dir", "back the database up with PostgreSQL's own tools"},
+      {"--check", "--copy-from-postgres reads and verifies every value"},
+      {"--repair", "restore the database from a backup"},
+      {"--purge-delay", "PostgreSQL decides when deleted rows leave its files"},
+      {"--min-free-disk-mb", "watch the disk of the database's own machine"}};
+  for (const auto& [flag, instead] : kOfAFolder) {
+    if (app.count(flag) == 0) continue;
+    throw CLI::ValidationError(
+        absl::StrCat(flag, " is for a store in --data-dir, and not for --store; ", instead));
+  }
+}
+
+// A misplaced URL is quoted in the error, and may hold a password.
+std::string WithoutUrls(std::string message) {
+  RE2::GlobalReplace(&message, R"((postgres(ql)?://)[^\s]*@\S*|(postgres(ql)?://)\S*password=\S*)",
+                     R"(\1\3...)");
+  return message;
 }
 
 }  // namespace
@@ -254,13 +316,14 @@ std::variant<Invocation, int> ParseFlags(int argc, const char* const* argv) {
     app.failure_message([](const CLI::App*, const CLI::Error& error) {
       return absl::StrCat(
           "earwitnessd: ",
-          absl::StrReplaceAll(
-              error.what(), {{"INI was not able to parse", "the config file has an unknown key:"}}),
+          absl::StrReplaceAll(WithoutUrls(error.what()), {{"INI was not able to parse",
+                                                           "the config file has an unknown key:"}}),
           "\n");
     });
     Define(app, invocation);
     try {
       app.parse(argc, argv);
+      CheckStoreFlags(app, invocation);
     } catch (const CLI::ParseError& error) {
       return app.exit(error) == 0 ? 0 : 2;
     }

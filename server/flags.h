@@ -20,6 +20,8 @@ struct Invocation {
   std::optional<std::string> change_key;
   bool check = false;
   bool repair = false;
+  bool copy_to_postgres = false;
+  bool copy_from_postgres = false;
   // Of settings that are valid, but likely not what was meant.
   std::vector<std::string> warnings;
 };

@@ -76,6 +76,7 @@ absl::Status ServeUntilSignal(const Settings& settings) {
   sigwait(&stop, &signal);
   spdlog::info("stopping");
   NotifyServiceManager("STOPPING=1");
+  server->Drain();
   return absl::OkStatus();
 }
 
@@ -88,7 +89,8 @@ absl::Status Run(const Invocation& invocation) {
   if (!invocation.check_config) return ServeUntilSignal(invocation.settings);
   RETURN_IF_ERROR(LoadModels(invocation.settings).status());
   if (const Store::Options& store = invocation.settings.store; !store.key_file.empty()) {
-    RETURN_IF_ERROR(ReadKeyFile(store.key_file, store.directory).status());
+    RETURN_IF_ERROR(
+        ReadKeyFile(store.key_file, store.postgres_url.empty() ? store.directory : "").status());
   }
   std::cout << "The settings and the model pack are valid.\n";
   return absl::OkStatus();

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "proto/support/status_macros.h"
+#include "storage/cluster/copy.h"
 #include "storage/db/key_file.h"
 #include "storage/repair.h"
 #include "storage/store.h"
@@ -21,12 +22,14 @@ absl::Status ChangeKey(Store::Options options, const std::filesystem::path& file
   if (options.key_file.empty()) {
     return absl::InvalidArgumentError("--change-key needs the present key too, in --key-file");
   }
-  RETURN_IF_ERROR(ReadKeyFile(file, options.directory).status());
+  RETURN_IF_ERROR(
+      ReadKeyFile(file, options.postgres_url.empty() ? options.directory : "").status());
   options.create = false;
   ASSIGN_OR_RETURN(const auto store, Store::Open(std::move(options)));
   RETURN_IF_ERROR(store->ChangeKey(file));
   std::cout << "The store now opens with " << file.string()
             << ". Backups made before still need the old key.\n";
+  if (store->cluster() != nullptr) std::cout << "Restart each daemon with the new key.\n";
   return absl::OkStatus();
 }
 
@@ -45,6 +48,15 @@ absl::Status Repair(const Store::Options& options) {
   return absl::OkStatus();
 }
 
+absl::Status TellOfCopy(const absl::StatusOr<CopyReport>& report, std::string_view where) {
+  RETURN_IF_ERROR(report.status());
+  std::cout
+      << "Copied the store to " << where << ". Spaces: " << report->spaces
+      << ". Records: " << report->records << ". Tokens: " << report->tokens
+      << ".\nThe original is unchanged, and nothing forgotten in one is forgotten in the other.\n";
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::optional<absl::Status> RunStoreCommand(const Invocation& invocation) {
@@ -53,6 +65,10 @@ std::optional<absl::Status> RunStoreCommand(const Invocation& invocation) {
   if (invocation.change_key) return ChangeKey(store, *invocation.change_key);
   if (invocation.check) return Check(store);
   if (invocation.repair) return Repair(store);
+  if (invocation.copy_to_postgres) return TellOfCopy(CopyToPostgres(store), "PostgreSQL");
+  if (invocation.copy_from_postgres) {
+    return TellOfCopy(CopyFromPostgres(store), store.directory.string());
+  }
   return std::nullopt;
 }
 

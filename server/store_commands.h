@@ -8,8 +8,8 @@
 
 namespace earwitness {
 
-// Runs `--create-key`, `--change-key`, `--check` or `--repair`, and prints its outcome. Absent if
-// none was asked for.
+// Runs `--create-key`, `--change-key`, `--check`, `--repair` or a copy, and prints its outcome.
+// Absent if none was asked for.
 std::optional<absl::Status> RunStoreCommand(const Invocation& invocation);
 
 }  // namespace earwitness

@@ -102,6 +102,14 @@ bool TokensRequired(Store& store) {
   return !view.ok() || !(*view)->tokens().empty();
 }
 
+bool StillAdmitted(Store& store, const Caller& caller) {
+  const absl::StatusOr<SpaceView> view = store.system().Read();
+  // A store that cannot be read serves the caller nothing either.
+  if (!view.ok()) return true;
+  const auto& tokens = (*view)->tokens();
+  return caller.token_id() == 0 ? tokens.empty() : tokens.contains(caller.token_id());
+}
+
 absl::StatusOr<Caller> Authenticate(Store& store, std::string_view authorization) {
   ASSIGN_OR_RETURN(const SpaceView view, store.system().Read());
   if (authorization.empty()) {

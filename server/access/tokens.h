@@ -18,6 +18,9 @@ bool TokensRequired(Store& store);
 // `authorization` is the metadata of that name, or empty. Fails with UNAUTHENTICATED.
 absl::StatusOr<Caller> Authenticate(Store& store, std::string_view authorization);
 
+// Whether a caller that was admitted still would be, by what the store last read.
+bool StillAdmitted(Store& store, const Caller& caller);
+
 // Without its secret. The caller on a daemon with no tokens has no id.
 v1::Token RenderToken(const stored::Token& token);
 

@@ -12,6 +12,7 @@
 #include "server/http/listener.h"
 #include "server/http/origins.h"
 #include "server/rpc/address.h"
+#include "storage/cluster/cluster.h"
 
 namespace earwitness::http {
 namespace {
@@ -90,7 +91,11 @@ class Gateway::Routes {
   // The services check again. This spares the daemon reading a stranger's large message.
   absl::Status Admit(std::string_view authorization) const {
     RETURN_IF_ERROR(CheckHeaderValue(authorization));
-    RETURN_IF_ERROR(Authenticate(store_, authorization).status());
+    if (!Authenticate(store_, authorization).ok()) {
+      // Another daemon may just have made the token.
+      RETURN_IF_ERROR(Refresh(store_, "").status());
+      RETURN_IF_ERROR(Authenticate(store_, authorization).status());
+    }
     return server_.stopping() ? absl::UnavailableError("the daemon is stopping") : absl::OkStatus();
   }
 
@@ -98,9 +103,7 @@ class Gateway::Routes {
   absl::StatusOr<Handled> Screen(const Request& request, Response& response) const {
     const bool reads = request.method == "GET" || request.method == "HEAD";
     if (reads && (request.path == "/healthz" || request.path == "/readyz")) {
-      if (request.path == "/readyz" && server_.stopping()) {
-        return absl::UnavailableError("the daemon is stopping");
-      }
+      if (request.path == "/readyz") RETURN_IF_ERROR(server_.CheckReady());
       response.set_content("ok\n", "text/plain");
       return Handled::Handled;
     }

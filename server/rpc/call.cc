@@ -5,9 +5,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "earwitness/rpc/errors.pb.h"
+#include "earwitness/v1/memory.pb.h"
 #include "earwitness/v1/space.pb.h"
 #include "proto/support/proto_time.h"
 #include "server/access/tokens.h"
+#include "storage/cluster/cluster.h"
 #include "utf8_range.h"
 
 namespace earwitness {
@@ -15,6 +17,7 @@ namespace {
 
 // gRPC drops a status that outgrows the client's limit on metadata.
 constexpr size_t kLongestMessageBytes = 1024;
+constexpr int kMostTriesOfARead = 5;
 
 std::string SpaceOf(const google::protobuf::Message& request) {
   const auto* field = request.GetDescriptor()->FindFieldByName("space");
@@ -22,6 +25,16 @@ std::string SpaceOf(const google::protobuf::Message& request) {
   const auto& reflection = *request.GetReflection();
   if (field->message_type() == nullptr) return reflection.GetString(request, field);
   return google::protobuf::DownCastMessage<v1::Space>(reflection.GetMessage(request, field)).name();
+}
+
+// Whether the call has one reply, which it makes anew each time, and changes nothing.
+bool OnlyReads(std::string_view method, const google::protobuf::Message& request) {
+  if (const auto* forget = google::protobuf::DynamicCastMessage<v1::ForgetRequest>(&request)) {
+    return forget->confirmation().empty();
+  }
+  const std::optional<Need> need = NeedOf(method);
+  return method == "GetSpace" ||
+         ((need == Need::kRead || need == Need::kReadDelivery) && method != "Watch");
 }
 
 void AddDetail(rpc::Status& status, const google::protobuf::Message& detail) {
@@ -113,14 +126,33 @@ grpc::Status Serve(Core& core, const grpc::ServerContext& context,
                    absl::FunctionRef<absl::Status(const Call&)> handle) {
   const absl::Duration started = SystemClocks().Steady();
   const std::string_view method = absl::StripSuffix(request.GetDescriptor()->name(), "Request");
-  const auto run = [&]() -> absl::Status {
-    const std::string space = SpaceOf(request);
-    ASSIGN_OR_RETURN(Caller caller, Identify(core, context));
-    RETURN_IF_ERROR(Admit(core, caller, method, space));
+  const std::string space = SpaceOf(request);
+  const auto answer = [&](const Caller& caller) -> absl::Status {
     const std::shared_ptr<Space> target = core.store.Find(space).value_or(nullptr);
     const int64_t failed_reads = target ? target->failed_reads() : 0;
-    RETURN_IF_ERROR(handle(Call(core, context, std::move(caller), space)));
+    RETURN_IF_ERROR(handle(Call(core, context, caller, space)));
     return target ? target->CheckReadsSince(failed_reads) : absl::OkStatus();
+  };
+  const auto run = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(Moment before, Refresh(core.store, space));
+    ASSIGN_OR_RETURN(const Caller caller, Identify(core, context));
+    RETURN_IF_ERROR(Admit(core, caller, method, space));
+    if (core.store.cluster() == nullptr || !OnlyReads(method, request)) return answer(caller);
+    // Another daemon's forget does not wait for this one's views, and this one may have been frozen
+    // for any length of time. So it looks again before it replies.
+    for (int tries = 1;; ++tries) {
+      absl::Status status = answer(caller);
+      if (absl::IsUnavailable(status)) return status;
+      ASSIGN_OR_RETURN(const Moment now, Refresh(core.store, space));
+      RETURN_IF_ERROR(Identify(core, context).status());
+      // What it missed may have expired under it.
+      const bool missed = absl::IsNotFound(status) && now.version != before.version && tries == 1;
+      if (!now.ForgotSince(before) && !missed) return status;
+      if (tries == kMostTriesOfARead) {
+        return absl::UnavailableError("records were forgotten while the reply was made; try again");
+      }
+      before = now;
+    }
   };
   return Conclude(core, method, started, run());
 }

@@ -5,7 +5,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "proto/support/record_limits.h"
+#include "server/access/tokens.h"
 #include "server/rpc/call.h"
+#include "storage/cluster/cluster.h"
+#include "storage/cluster/presences.h"
 
 namespace earwitness {
 namespace {
@@ -33,10 +36,11 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
   ListenCall(Core& core, grpc::CallbackServerContext& context) : core_(core), context_(context) {}
 
   void Begin() {
+    const absl::Status refreshed = Refresh(core_.store, "").status();
     const absl::MutexLock lock(mutex_);
     core_.streams.Add(shared_from_this());
     // After `Add`, so that a revocation reaches either this check or `OnRevoked`.
-    absl::StatusOr<Caller> caller = Identify(core_, context_);
+    absl::StatusOr<Caller> caller = refreshed.ok() ? Identify(core_, context_) : refreshed;
     if (caller.ok()) {
       caller_ = *std::move(caller);
     } else {
@@ -100,6 +104,28 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
       return !view.ok() || (*view)->Find(ParseId(reply.stored().record().id())) == kNoRow;
     });
     Advance();
+  }
+
+  void OnPoll(const absl::Status& polled) override {
+    std::string space;
+    Moment before;
+    {
+      const absl::MutexLock lock(mutex_);
+      if (finished_ || outcome_ || !polled.ok()) return;
+      if (!StillAdmitted(core_.store, caller_)) {
+        Abort(StreamTokenEnded());
+        return Advance();
+      }
+      if (outbox_.empty()) return;
+      space = space_;
+      before = moment_;
+    }
+    // Its client is slow to read, so what waits may have been forgotten on another daemon.
+    const absl::StatusOr<Moment> now = Refresh(core_.store, space);
+    if (!now.ok() || !now->ForgotSince(before)) return;
+    OnForgotten(space);
+    const absl::MutexLock lock(mutex_);
+    moment_ = *now;
   }
 
   void OnTick(absl::Duration now) override {
@@ -229,8 +255,15 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
     }
     std::vector<v1::ListenResponse> replies;
     mutex_.unlock();
-    const absl::StatusOr<bool> more = Hear(request, replies);
+    absl::StatusOr<bool> more = Hear(request, replies);
+    const absl::StatusOr<std::optional<Moment>> checked = DropForgotten(replies);
     mutex_.lock();
+    if (!checked.ok()) {
+      more = checked.status();
+      replies.clear();
+    } else if (*checked && outbox_.empty()) {
+      moment_ = **checked;
+    }
     for (v1::ListenResponse& reply : replies) {
       if (!aborted_) outbox_.push_back(Redacted(std::move(reply)));
     }
@@ -246,11 +279,28 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
   absl::StatusOr<bool> Hear(const std::optional<v1::ListenRequest>& request,
                             std::vector<v1::ListenResponse>& replies) {
     if (!stream_) {
+      RETURN_IF_ERROR(Refresh(core_.store, request->start().space()).status());
       ASSIGN_OR_RETURN(stream_, core_.ingest.Open(request->start(), caller_.visibility()));
     } else if (request) {
       RETURN_IF_ERROR(stream_->Accept(*request));
     }
     return stream_->Step(replies);
+  }
+
+  // In a cluster, takes out the records that another daemon has forgotten since they were read.
+  // Returns the moment at which it looked, if it had to.
+  absl::StatusOr<std::optional<Moment>> DropForgotten(std::vector<v1::ListenResponse>& replies) {
+    if (core_.store.cluster() == nullptr ||
+        std::ranges::none_of(replies, &v1::ListenResponse::has_stored)) {
+      return std::nullopt;
+    }
+    ASSIGN_OR_RETURN(const Moment now, Refresh(core_.store, space_));
+    if (!StillAdmitted(core_.store, caller_)) return StreamTokenEnded();
+    ASSIGN_OR_RETURN(const SpaceView view, core_.store.Read(space_));
+    std::erase_if(replies, [&](const v1::ListenResponse& reply) {
+      return reply.has_stored() && view->Find(ParseId(reply.stored().record().id())) == kNoRow;
+    });
+    return now;
   }
 
   v1::ListenResponse Redacted(v1::ListenResponse reply) const {
@@ -271,12 +321,14 @@ class ListenCall : public grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenR
   v1::ListenResponse outgoing_;           // gRPC's, while `writing_`.
 
   absl::Mutex mutex_;
-  std::string space_ ABSL_GUARDED_BY(mutex_);
+  std::string space_;  // Set before the first task.
   std::string device_ ABSL_GUARDED_BY(mutex_);
   Quota::Slot slot_ ABSL_GUARDED_BY(mutex_);  // Held from `start` on.
   std::deque<v1::ListenRequest> inbox_ ABSL_GUARDED_BY(mutex_);
   size_t inbox_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   std::deque<v1::ListenResponse> outbox_ ABSL_GUARDED_BY(mutex_);
+  // In a cluster, when the oldest records in the outbox were last known to be there.
+  Moment moment_ ABSL_GUARDED_BY(mutex_);
   absl::Duration active_at_ ABSL_GUARDED_BY(mutex_) = Now();
   bool reading_ ABSL_GUARDED_BY(mutex_) = false;
   bool writing_ ABSL_GUARDED_BY(mutex_) = false;
@@ -302,6 +354,20 @@ grpc::ServerBidiReactor<v1::ListenRequest, v1::ListenResponse>* StartListenCall(
   const auto call = std::make_shared<ListenCall>(core, context);
   call->Begin();
   return call.get();
+}
+
+absl::StatusOr<std::vector<std::string>> ConnectedDevices(Core& core, std::string_view space) {
+  std::vector<std::string> devices = core.streams.DevicesIn(space);
+  Cluster* cluster = core.store.cluster();
+  if (cluster == nullptr) return devices;
+  const absl::StatusOr<std::shared_ptr<Space>> found = core.store.Find(space);
+  if (absl::IsNotFound(found.status())) return devices;
+  RETURN_IF_ERROR(found.status());
+  ASSIGN_OR_RETURN(const auto others, cluster->presences().OfOthers((*found)->head().id()));
+  for (const stored::Presence& other : others) {
+    if (other.has_device()) devices.push_back(other.device());
+  }
+  return devices;
 }
 
 }  // namespace earwitness

@@ -211,10 +211,15 @@ class MemoryService final
 
   grpc::Status ListDevices(ServerContext* context, const v1::ListDevicesRequest* request,
                            v1::ListDevicesResponse* response) override {
-    // Before the view is taken, since a stream may wait for one while it holds its own lock.
-    const std::vector<std::string> connected = core_.streams.DevicesIn(request->space());
-    return Read(context, request, response, [&](const RecordReader& reader, const auto& asked) {
-      return earwitness::ListDevices(reader, asked, connected, core_.store.Now());
+    return Serve(core_, *context, *request, [&](const Call& call) {
+      // Before the view is taken, since a stream may wait for one while it holds its own lock.
+      ASSIGN_OR_RETURN(const auto connected, ConnectedDevices(core_, request->space()));
+      return call.AsQuestion([&] {
+        ASSIGN_OR_RETURN(const SpaceView view, core_.store.Read(request->space()));
+        const RecordReader reader(view, call.caller().visibility().For(*view, request->asker()));
+        return Reply(earwitness::ListDevices(reader, *request, connected, core_.store.Now()),
+                     response);
+      });
     });
   }
 

@@ -30,6 +30,10 @@ class OpenStream {
   // Ends the call if its client has been silent or stuck for too long, or its token has expired.
   // `now` is the steady clock's.
   virtual void OnTick(absl::Duration now) = 0;
+  // In a cluster: the space that each poll of the database should refresh, if any; and the outcome
+  // of that poll, after which its token may be gone.
+  virtual std::optional<std::string> Follows() { return std::nullopt; }
+  virtual void OnPoll(const absl::Status& polled) = 0;
   // The device that it is hearing for `space`, if any.
   virtual std::optional<std::string> DeviceIn(std::string_view /*space*/) { return std::nullopt; }
 };

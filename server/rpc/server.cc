@@ -16,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
 #include "grpc/health/v1/health.pb.h"
 #include "models/models.h"
 #include "models/runtime/network.h"
@@ -24,6 +25,7 @@
 #include "server/llm/llm_reader.h"
 #include "server/rpc/address.h"
 #include "server/rpc/core.h"
+#include "server/rpc/readiness.h"
 #include "server/rpc/services.h"
 #include "server/spaces/janitor.h"
 #include "server/spaces/model_change.h"
@@ -149,6 +151,7 @@ struct Server::Parts {
   const std::unique_ptr<grpc::Service> services[3] = {
       MakeMemoryService(core), MakeSpeakersService(core), MakeAdminService(core)};
   std::unique_ptr<grpc::Server> server;
+  std::optional<Readiness> readiness;
   absl::Notification stop;
   std::vector<std::jthread> threads;
 };
@@ -179,10 +182,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
         "; another program may have the port, the socket's folder may be missing",
         settings.tls_key.empty() ? "" : ", or the TLS key may not fit the certificate"));
   }
-  for (const char* name : {"Memory", "Speakers", "Admin"}) {
-    parts->server->GetHealthCheckService()->SetServingStatus(
-        absl::StrCat("earwitness.v1.", name, "Service"), true);
-  }
+  parts->readiness.emplace(parts->core, *parts->server->GetHealthCheckService());
 
   Parts& running = *parts;
   std::unique_ptr<Server> server(new Server(std::move(parts)));
@@ -194,6 +194,10 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Settings& settings, 
   if (!settings.backups.directory.empty()) {
     running.threads.push_back(
         Every(absl::Seconds(1), running.stop, [&running] { running.BackUp(); }));
+  }
+  if (store.cluster() != nullptr) {
+    running.threads.push_back(
+        Every(absl::Milliseconds(250), running.stop, [&running] { running.readiness->Poll(); }));
   }
   running.threads.push_back(Every(absl::Milliseconds(250), running.stop, [&running] {
     const absl::Duration now = SystemClocks().Steady();
@@ -214,9 +218,17 @@ std::shared_ptr<grpc::Channel> Server::Connect() {
 
 bool Server::stopping() const { return parts_->core.stopping; }
 
+void Server::Drain() {
+  parts_->readiness->Drain();
+  absl::SleepFor(parts_->core.settings.drain_delay);
+}
+
+absl::Status Server::CheckReady() const { return parts_->readiness->Check(); }
+
 void Server::Stop() {
   Core& core = parts_->core;
   if (core.stopping.exchange(true)) return;
+  parts_->readiness->Drain();
   parts_->stop.Notify();
   parts_->server->GetHealthCheckService()->Shutdown();
   core.streams.ForEach([](OpenStream& stream) { stream.OnShutdown(); });

@@ -31,6 +31,11 @@ class Server {
   // does this if no one has.
   void Stop();
   bool stopping() const;
+  // Reports from now on that it is not ready, and returns once the settings' delay has passed. It
+  // still serves.
+  void Drain();
+  // UNAVAILABLE, with the reason, while it drains or its database is away.
+  absl::Status CheckReady() const;
 
  private:
   struct Parts;

@@ -3,7 +3,9 @@
 #include <optional>
 #include <utility>
 
+#include "server/access/tokens.h"
 #include "server/records/watch.h"
+#include "storage/cluster/cluster.h"
 
 namespace earwitness {
 namespace {
@@ -14,8 +16,8 @@ constexpr absl::Duration kHeartbeat = absl::Seconds(4);
 
 class OpenWatch : public OpenStream {
  public:
-  OpenWatch(Core& core, grpc::ServerContext& context, Caller caller)
-      : core_(core), caller_(std::move(caller)), context_(&context) {}
+  OpenWatch(Core& core, grpc::ServerContext& context, Caller caller, std::string space)
+      : core_(core), caller_(std::move(caller)), space_(std::move(space)), context_(&context) {}
 
   void OnShutdown() override {
     End(absl::UnavailableError("the daemon is stopping; resume from the last cursor"));
@@ -24,6 +26,14 @@ class OpenWatch : public OpenStream {
     if (token_id == caller_.token_id()) End(StreamTokenEnded());
   }
   void OnForgotten(std::string_view /*space*/) override {}
+  std::optional<std::string> Follows() override { return space_; }
+  void OnPoll(const absl::Status& polled) override {
+    if (!polled.ok()) {
+      End(absl::UnavailableError("the daemon has lost its database; resume from the last cursor"));
+    } else if (!StillAdmitted(core_.store, caller_)) {
+      End(StreamTokenEnded());
+    }
+  }
   void OnTick(absl::Duration now) override {
     if (caller_.ExpiredBy(core_.store.Now())) End(StreamTokenEnded());
     const absl::MutexLock lock(mutex_);
@@ -44,7 +54,14 @@ class OpenWatch : public OpenStream {
       News news;
       news.message.set_cursor(cursor);
       if (const Version version = VersionOf(request.space()); version != seen) {
+        ASSIGN_OR_RETURN(const Moment before, Refresh(core_.store, space_));
         ASSIGN_OR_RETURN(news, Look(request, cursor));
+        if (!news.message.records().empty()) {
+          // Another daemon may have forgotten them, or revoked the token, while this one looked.
+          ASSIGN_OR_RETURN(const Moment after, Refresh(core_.store, space_));
+          if (!StillAdmitted(core_.store, caller_)) return StreamTokenEnded();
+          if (after.ForgotSince(before)) continue;
+        }
         if (!news.more) seen = version;
         cursor = news.message.cursor();
       }
@@ -97,6 +114,7 @@ class OpenWatch : public OpenStream {
 
   Core& core_;
   const Caller caller_;
+  const std::string space_;
 
   absl::Mutex mutex_;
   grpc::ServerContext* context_ ABSL_GUARDED_BY(mutex_);
@@ -111,7 +129,7 @@ absl::Status StreamWatch(Core& core, grpc::ServerContext& context, const Caller&
                          grpc::ServerWriter<v1::WatchResponse>& writer) {
   RETURN_IF_ERROR(CheckSpaceName(request.space()));
   ASSIGN_OR_RETURN(const Quota::Slot slot, core.watch_quota.Acquire(request.space()));
-  const auto open = std::make_shared<OpenWatch>(core, context, caller);
+  const auto open = std::make_shared<OpenWatch>(core, context, caller, request.space());
   core.streams.Add(open);
   if (core.stopping) open->OnShutdown();
   absl::Status status = open->Run(context, request, writer);

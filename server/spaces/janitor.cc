@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "models/models.h"
 #include "server/spaces/model_change.h"
 #include "server/spaces/retention.h"
 #include "server/speakers/voice_changes.h"
+#include "storage/cluster/cluster.h"
 
 namespace earwitness {
 namespace {
@@ -35,16 +37,21 @@ absl::Status Janitor::Tick() {
     if (!absl::IsNotFound(status)) first_error.Update(status);  // Not found: deleted meanwhile.
   };
   bool reembedded = false;
-  for (const std::shared_ptr<Space>& space : store_.Spaces()) {
-    note(Expire(store_, *space));
-    if (lapse) {
-      note(space->Write([&](const SpaceView& view) { return LapseUnnamedVoices(view, now); })
+  const auto tend = [&](const Cluster::Chore& chore) {
+    note(Expire(store_, chore.space));
+    if (chore.look) {
+      note(chore.space.Write([&](const SpaceView& view) { return LapseUnnamedVoices(view, now); })
                .status());
     }
-    if (!reembedded && NeedsReembedding(space->head(), encoder_)) {
-      note(ReembedSome(*space, encoder_));
+    if (chore.embed && !reembedded && NeedsReembedding(chore.space.head(), encoder_)) {
+      note(ReembedSome(chore.space, encoder_));
       reembedded = true;
     }
+  };
+  if (Cluster* cluster = store_.cluster()) {
+    note(cluster->ForEachChore(encoder_.model_id(), absl::Microseconds(kLapseIntervalUs), tend));
+  } else {
+    for (const std::shared_ptr<Space>& space : store_.Spaces()) tend({*space, lapse, true});
   }
 
   note(store_.Tend());

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "models/models.h"
 #include "proto/support/status_macros.h"
+#include "storage/cluster/cluster.h"
 #include "storage/index/embedding.h"
 
 namespace earwitness {
@@ -36,6 +37,7 @@ absl::Status AdoptAudioModels(Store& store, const Models& models, bool change_al
   const stored::Head head = store.system().head();
   const stored::AudioModels& before = head.audio_models();
   if (before.voice_model_id() == voice && before.sound_model_id() == sound) return absl::OkStatus();
+  if (store.cluster() != nullptr && !change_allowed) RETURN_IF_ERROR(store.cluster()->RefreshAll());
   if (head.has_audio_models() && !change_allowed && !store.Spaces().empty()) {
     return absl::FailedPreconditionError(absl::StrCat(
         "the store was written with the models ", before.voice_model_id(), " and ",

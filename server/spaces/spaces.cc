@@ -12,6 +12,7 @@
 #include "server/spaces/retention.h"
 #include "server/speakers/names.h"
 #include "server/speakers/voice_labels.h"
+#include "storage/cluster/cluster.h"
 
 namespace earwitness {
 namespace {
@@ -203,6 +204,7 @@ absl::StatusOr<v1::ListSpacesResponse> ListSpaces(
     const Store& store, const v1::ListSpacesRequest& request,
     absl::FunctionRef<bool(std::string_view)> may_see) {
   ASSIGN_OR_RETURN(const int page_size, PageSize(request.page_size()));
+  if (store.cluster() != nullptr) RETURN_IF_ERROR(store.cluster()->RefreshAll());
   v1::ListSpacesResponse response;
   for (const std::shared_ptr<Space>& space : store.Spaces()) {
     if (space->name() <= request.page_token() || !may_see(space->name())) continue;

@@ -13,6 +13,7 @@
 #include "server/ingest/common/limits.h"
 #include "server/ingest/hearing/pipeline.h"
 #include "server/ingest/stream/stream_log.h"
+#include "server/ingest/stream/stream_presence.h"
 
 namespace earwitness {
 namespace {
@@ -23,8 +24,6 @@ constexpr int64_t kAudioInStep = Millis(1000);
 // With nothing to store, the durable offset and the listening span are committed this often: seldom
 // enough for an SD card, and often enough for a client's buffer.
 constexpr int64_t kCheckpoint = Millis(15000);
-// A room goes on ringing after its loudspeaker stops.
-constexpr absl::Duration kEcho = absl::Milliseconds(200);
 constexpr size_t kMostRecordsInTurn = 1024;
 
 int64_t ToPosition(const google::protobuf::Duration& offset) {
@@ -37,6 +36,7 @@ class Stream final : public ListenStream {
          std::unique_ptr<AudioDecoder> decoder)
       : context_(context),
         log_(std::move(log)),
+        presence_(context, log_->space_id(), log_->connection(), start.device()),
         decoder_(std::move(decoder)),
         takes_transcripts_(start.client_transcribes() || decoder_ == nullptr),
         pipeline_(context, log_->space(),
@@ -48,7 +48,7 @@ class Stream final : public ListenStream {
         checkpoint_(log_->resume()),
         transcribed_(decoded_) {}
 
-  ~Stream() override { StopPlayback(); }
+  ~Stream() override { presence_.Close(Present()); }
 
   absl::Status Accept(const v1::ListenRequest& request) override {
     if (ending_ != Ending::kNone) return absl::FailedPreconditionError("the stream has ended");
@@ -105,24 +105,12 @@ class Stream final : public ListenStream {
     return log_->origin() + SamplesToDuration(decoded_);
   }
 
-  void SetPlaying(stored::Role role, bool playing, absl::Time time) {
-    has_played_ = true;
-    context_.live.SetPlaying(log_->space_id(), log_->connection(), role, playing,
-                             playing ? time : time + kEcho, context_.store.Stamp());
-  }
-
-  void StopPlayback() {
-    if (!has_played_) return;
-    SetPlaying(stored::ROLE_ASSISTANT, false, Present());
-    SetPlaying(stored::ROLE_MEDIA, false, Present());
-  }
-
   std::vector<Playing> PlaybackIn(Range range) const {
     const absl::Time origin = log_->origin();
     const absl::Time start = origin + SamplesToDuration(range.begin);
     const absl::Time end = origin + SamplesToDuration(range.end);
     std::vector<Playing> found;
-    for (const PlaybackSpan& span : context_.live.Playback(log_->space_id(), start, end)) {
+    for (const PlaybackSpan& span : presence_.Playback(start, end)) {
       found.push_back({{DurationToSamples(std::max(span.start, start) - origin),
                         DurationToSamples(std::min(span.end, end) - origin)},
                        span.role});
@@ -148,8 +136,9 @@ class Stream final : public ListenStream {
       return pipeline_.Cut(/*last=*/false);
     }
     const v1::Playback& playback = request.playback();
-    SetPlaying(static_cast<stored::Role>(playback.role()), playback.playing(),
-               playback.has_offset() ? log_->origin() + FromProto(playback.offset()) : Present());
+    presence_.SetPlaying(
+        static_cast<stored::Role>(playback.role()), playback.playing(),
+        playback.has_offset() ? log_->origin() + FromProto(playback.offset()) : Present());
     return absl::OkStatus();
   }
 
@@ -294,6 +283,7 @@ class Stream final : public ListenStream {
 
   IngestContext& context_;
   const std::unique_ptr<StreamLog> log_;
+  StreamPresence presence_;
   // Null for a stream with no audio.
   const std::unique_ptr<AudioDecoder> decoder_;
   const bool takes_transcripts_;
@@ -309,7 +299,6 @@ class Stream final : public ListenStream {
   // The decoder may hold more.
   bool decoding_ = false;
   bool stalled_ = false;
-  bool has_played_ = false;
   // The end-of-turn mark being served, and the speech records since the one before.
   std::optional<v1::EndOfTurn> mark_;
   std::vector<RecordId> turn_;

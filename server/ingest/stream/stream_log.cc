@@ -33,6 +33,10 @@ bool Coincide(Range a, Range b) {
   return (a.begin == b.begin && a.end == b.end) || a.Overlap(b) * 2 > a.size();
 }
 
+absl::Status TakenOver() {
+  return absl::AbortedError("a newer connection has taken over this stream_id");
+}
+
 }  // namespace
 
 StreamLog::StreamLog(IngestContext& context, std::shared_ptr<Space> space,
@@ -79,6 +83,8 @@ absl::StatusOr<stored::Change> StreamLog::Resume(const SpaceView& view,
   if (!start.stream_id().empty()) {
     stream_.set_stream_key(view.Key("stream", start.stream_id()));
     ASSIGN_OR_RETURN(old, view.FindStream(stream_.stream_key()));
+    // A connection claimed it, and stored nothing.
+    if (old && old->opened_stamp() == 0) old.reset();
     if (old && old->content_key() != 0 && stream_.content_key() != 0 &&
         old->content_key() != stream_.content_key()) {
       return absl::AlreadyExistsError(
@@ -86,6 +92,7 @@ absl::StatusOr<stored::Change> StreamLog::Resume(const SpaceView& view,
                        "\" was used before for other content; give this stream a new id"));
     }
     if (old) stream_ = *old;
+    if (store.cluster() != nullptr) stream_.set_connection(connection_);
     context_.live.Claim(stream_.stream_key(), connection_);
     FindStored(view);
     ASSIGN_OR_RETURN(const auto forgotten, view.ForgottenRanges(stream_.stream_key()));
@@ -102,8 +109,12 @@ absl::StatusOr<stored::Change> StreamLog::Resume(const SpaceView& view,
 
   // The start time must outlast a live connection that drops before its first commit.
   stored::Change change;
-  if (!old && stream_.stream_key() != 0 && start.source_digest().empty()) {
+  if (stream_.stream_key() == 0) return change;
+  if (old ? store.cluster() != nullptr : start.source_digest().empty()) {
     *change.mutable_stream() = stream_;
+  } else if (store.cluster() != nullptr) {
+    change.mutable_stream()->set_stream_key(stream_.stream_key());
+    change.mutable_stream()->set_connection(connection_);
   }
   return change;
 }
@@ -173,7 +184,14 @@ absl::Status StreamLog::CheckOwner() const {
   if (stream_.stream_key() == 0 || context_.live.Owns(stream_.stream_key(), connection_)) {
     return absl::OkStatus();
   }
-  return absl::AbortedError("a newer connection has taken over this stream_id");
+  return TakenOver();
+}
+
+absl::Status StreamLog::CheckOwner(const SpaceView& view) const {
+  RETURN_IF_ERROR(CheckOwner());
+  if (stream_.stream_key() == 0 || context_.store.cluster() == nullptr) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto stream, view.FindStream(stream_.stream_key()));
+  return stream && stream->connection() == connection_ ? absl::OkStatus() : TakenOver();
 }
 
 bool StreamLog::IsKnown(Range range, bool speech) const {
@@ -229,7 +247,7 @@ absl::StatusOr<std::vector<RecordId>> StreamLog::Commit(std::vector<Draft> draft
   durable = std::max(durable, durable_);
   std::vector<std::pair<Stretch, int64_t>> written;
   const auto make = [&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
-    RETURN_IF_ERROR(CheckOwner());
+    RETURN_IF_ERROR(CheckOwner(view));
     stored::Change change;
     RecordWriter writer(context_, view, sessions_, visibility_.only_voice, change);
     for (Draft& draft : drafts) {

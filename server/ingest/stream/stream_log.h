@@ -39,7 +39,8 @@ class StreamLog {
   int forgotten_count() const { return forgotten_count_; }
   int paused_count() const { return paused_count_; }
 
-  // ABORTED once a newer connection has the stream.
+  // ABORTED once a newer connection to this daemon has the stream. Of one to another, `Commit`
+  // tells.
   absl::Status CheckOwner() const;
 
   // Whether an earlier connection dealt with this stretch of speech or of sound.
@@ -70,6 +71,7 @@ class StreamLog {
             Visibility visibility);
 
   absl::StatusOr<stored::Change> Resume(const SpaceView& view, const v1::ListenStart& start);
+  absl::Status CheckOwner(const SpaceView& view) const;
   void FindStored(const SpaceView& view);
   void StartListening(const SpaceIndex& index);
   // Extends the listening to `end_us`, leaving out the pauses.
