@@ -8,6 +8,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/context.h"
 #include "client/cli/records.h"
+#include "client/cli/samples.h"
 #include "client/cli/stop_signal.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
@@ -169,7 +170,8 @@ absl::Status RunListen(Context& context) {
   return StreamAudio(context.client(), std::move(options), **source, StopRequested).status();
 }
 
-// Sends NAME and the clips, in as many calls as their size needs. Returns the last reply.
+// Sends NAME and the clips, in as many calls as their size needs. Returns the last reply, with
+// the quality of the worst.
 template <typename Request, typename Response>
 absl::StatusOr<Response> SendClips(const Context& context,
                                    absl::StatusOr<Response> (Client::*call)(const Request&) const) {
@@ -188,20 +190,27 @@ absl::StatusOr<Response> SendClips(const Context& context,
   Response response;
   ShowProgress("Listening to the clips");
   for (const Request& request : requests) {
+    const v1::SampleQuality worst = response.quality();
     ASSIGN_OR_RETURN(response, (context.client().*call)(request));
+    if (worst.grade() > response.quality().grade()) *response.mutable_quality() = worst;
   }
   return response;
 }
 
 absl::Status RunEnroll(Context& context) {
   ASSIGN_OR_RETURN(const auto reply, SendClips(context, &Client::EnrollSpeaker));
-  return context.Print(reply, absl::StrCat("Enrolled ", reply.speaker().name(), "."));
+  return context.Print(reply, [&] {
+    PrintSample(absl::StrCat("Enrolled ", reply.speaker().name(), "."), reply.quality(), "speech");
+  });
 }
 
 absl::Status RunTeach(Context& context) {
   ASSIGN_OR_RETURN(const auto reply, SendClips(context, &Client::TeachSound));
-  return context.Print(reply, absl::StrCat("Learned ", reply.sound().name(), " from ",
-                                           Count(reply.sound().clip_count(), "clip"), "."));
+  return context.Print(reply, [&] {
+    PrintSample(absl::StrCat("Learned ", reply.sound().name(), " from ",
+                             Count(reply.sound().clip_count(), "clip"), "."),
+                reply.quality(), "sound");
+  });
 }
 
 }  // namespace

@@ -31,6 +31,18 @@ test("a voice is enrolled from the microphone", async (t) => {
   assert.equal((await home.add(heard("cleo-5")))[0]?.speaker?.displayName, "Cleo");
 });
 
+test("a short enrolment says what to do, and offers another try", async (t) => {
+  const [page] = await open(t, "people");
+  await button(page, "Enrol a voice").click();
+  await page.getByLabel("Name").fill("Cleo");
+  await speak(page, button(page, "Record"), "cleo-1");
+  await button(page, "Stop").click();
+  await button(page, "Enrol").click();
+  await sees(page.getByRole("alert"), "too little speech");
+  await button(page, "Keep it as it is").click();
+  await sees(card(page, "Household"), "Cleo");
+});
+
 test("a sound is taught from the microphone, and removed", async (t) => {
   const [page, home] = await open(t, "sounds");
   await button(page, "Teach a sound").click();

@@ -97,6 +97,14 @@ def test_voices_and_sounds_are_managed(memory):
     assert not memory.get_space().taught_sounds
 
 
+def test_a_short_enrolment_says_what_to_do(memory, caplog):
+    reply = memory.enroll_with_quality("Ada", clip("ada-1"))
+    assert reply.speaker.name == "Ada"
+    assert [problem.kind for problem in reply.quality.problems] == [v1.SampleProblem.KIND_TOO_SHORT]
+    assert memory.enroll("Addie", clip("ada-2")).enrolled
+    assert "merge the two" in caplog.text and "Ada" not in caplog.text
+
+
 def test_long_stereo_enrols_and_what_no_call_holds_is_not_retryable(memory, tmp_path):
     voice = numpy.frombuffer(samples("bea-2", "bea-3", "bea-4"), "int16")
     voice = soxr.resample(voice, 16000, 44100)[: 12 * 44100]

@@ -159,6 +159,7 @@ class Client(Base):
     pause_listening = _blocking(RecordCalls.pause_listening)
 
     enroll = _blocking(SpeakerCalls.enroll)
+    enroll_with_quality = _blocking(SpeakerCalls.enroll_with_quality)
     list_speakers = _blocking(SpeakerCalls.list_speakers)
     update_speaker = _blocking(SpeakerCalls.update_speaker)
     name_speaker = _blocking(SpeakerCalls.name_speaker)
@@ -166,6 +167,7 @@ class Client(Base):
     reassign_records = _blocking(SpeakerCalls.reassign_records)
     delete_speaker = _blocking(SpeakerCalls.delete_speaker)
     teach_sound = _blocking(SpeakerCalls.teach_sound)
+    teach_sound_with_quality = _blocking(SpeakerCalls.teach_sound_with_quality)
     delete_sound = _blocking(SpeakerCalls.delete_sound)
 
     status = _blocking(AdminCalls.status)

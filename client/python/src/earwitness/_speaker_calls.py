@@ -1,5 +1,6 @@
 """The calls that manage a space's voices and taught sounds."""
 
+import logging
 from collections.abc import Sequence
 
 import grpc
@@ -10,17 +11,36 @@ from earwitness._base import Base, changes
 from earwitness._connection import Error, StrPath
 
 
+def _warn_of(quality: v1.SampleQuality) -> None:
+    for problem in quality.problems:
+        # A log holds no names.
+        advice = problem.advice.replace(f'"{problem.other}"', "another")
+        logging.getLogger("earwitness").warning("the sample could be better: %s", advice)
+
+
 class SpeakerCalls(Base):
     """A speaker is given by name, alias or id."""
 
     async def enroll(self, name: str, *clips: StrPath | v1.Audio) -> v1.Speaker:
-        """Learns a voice from about 10 s of that person alone."""
+        """Learns a voice from about 10 s of that person alone, and logs a poor sample's faults."""
+        reply = await SpeakerCalls.enroll_with_quality(self, name, *clips)
+        _warn_of(reply.quality)
+        return reply.speaker
+
+    async def enroll_with_quality(
+        self, name: str, *clips: StrPath | v1.Audio
+    ) -> v1.EnrollSpeakerResponse:
+        """As `enroll`. The reply's `quality` says how good the clips were, and what to do."""
+        replies = []
         for audio in await self._work(lambda: clips_by_call(clips)):
             request = v1.EnrollSpeakerRequest(
                 space=self.space, time_zone=self.time_zone, name=name, clips=audio
             )
-            reply = await self._call(self.speakers.EnrollSpeaker, request, v1.EnrollSpeakerResponse)
-        return reply.speaker
+            replies.append(
+                await self._call(self.speakers.EnrollSpeaker, request, v1.EnrollSpeakerResponse)
+            )
+        worst = max(replies, key=lambda reply: reply.quality.grade)
+        return v1.EnrollSpeakerResponse(speaker=replies[-1].speaker, quality=worst.quality)
 
     async def list_speakers(self) -> list[v1.Speaker]:
         """Every named and unnamed voice."""
@@ -72,13 +92,23 @@ class SpeakerCalls(Base):
         await self._call(self.speakers.DeleteSpeaker, request, v1.DeleteSpeakerResponse)
 
     async def teach_sound(self, name: str, *clips: StrPath | v1.Audio) -> v1.TaughtSound:
-        """Learns a sound from a few clips with no speech."""
+        """Learns a sound from a few clips with no speech, and logs a poor sample's faults."""
+        reply = await SpeakerCalls.teach_sound_with_quality(self, name, *clips)
+        _warn_of(reply.quality)
+        return reply.sound
+
+    async def teach_sound_with_quality(
+        self, name: str, *clips: StrPath | v1.Audio
+    ) -> v1.TeachSoundResponse:
+        """As `teach_sound`. The reply's `quality` says how good the clips were, and what to do."""
+        replies = []
         for audio in await self._work(lambda: clips_by_call(clips)):
             request = v1.TeachSoundRequest(
                 space=self.space, time_zone=self.time_zone, name=name, clips=audio
             )
-            reply = await self._call(self.admin.TeachSound, request, v1.TeachSoundResponse)
-        return reply.sound
+            replies.append(await self._call(self.admin.TeachSound, request, v1.TeachSoundResponse))
+        worst = max(replies, key=lambda reply: reply.quality.grade)
+        return v1.TeachSoundResponse(sound=replies[-1].sound, quality=worst.quality)
 
     async def delete_sound(self, name: str) -> None:
         """Removes a taught sound. Past records keep their labels."""

@@ -1,4 +1,4 @@
-import type { v1 } from "earwitness";
+import { v1 } from "earwitness";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { submit, useAction } from "../lib/hooks.ts";
@@ -14,7 +14,24 @@ function seconds({ content, format }: v1.Audio): number {
   return Math.round((content?.data.length ?? 0) / 2 / (format?.sampleRateHz ?? 1));
 }
 
-/** Takes a name and a few clips from the microphone, to learn a voice or a sound from. */
+/** What was wrong with clips that have been learnt, and what to do about it. */
+function Faults({ quality }: { quality: v1.SampleQuality }): JSX.Element {
+  const poor = quality.grade === v1.SampleQuality_Grade.POOR;
+  return (
+    <div class={poor ? "notice bad" : "notice"} role="alert">
+      <Icon name="warning" />
+      <p>
+        <b>It was learnt, but the recording was {poor ? "poor" : "only fair"}.</b>{" "}
+        {quality.problems.map((problem) => problem.advice).join(" ")}
+      </p>
+    </div>
+  );
+}
+
+/**
+ * Takes a name and a few clips from the microphone, to learn a voice or a sound from. It stays open
+ * for another try if they were not good.
+ */
 export function Lesson(props: {
   title: string;
   help: string;
@@ -23,16 +40,19 @@ export function Lesson(props: {
   name?: string;
   action: string;
   maxSeconds: number;
-  learn: (name: string, clips: v1.Audio[]) => Promise<void>;
+  learn: (name: string, clips: v1.Audio[]) => Promise<v1.SampleQuality | undefined>;
   onClose: () => void;
 }): JSX.Element {
   const [name, setName] = useState(props.name ?? "");
   const [clips, setClips] = useState<v1.Audio[]>([]);
+  const [faulty, setFaulty] = useState<v1.SampleQuality>();
   const recorder = useClipRecorder((clip) => setClips((old) => [...old, clip]), props.maxSeconds);
   const action = useAction();
   const learn = async (): Promise<void> => {
-    await props.learn(name.trim(), clips);
-    props.onClose();
+    const quality = await props.learn(name.trim(), clips);
+    if (!quality?.problems.length) return props.onClose();
+    setFaulty(quality);
+    setClips([]);
   };
   return (
     <Sheet
@@ -43,6 +63,7 @@ export function Lesson(props: {
         {!props.name && <Input label="Name" value={name} onChange={setName} />}
         <p class="quiet">{props.help} The recordings themselves are not kept.</p>
         {props.script && <p class="inset words">{props.script}</p>}
+        {faulty && <Faults quality={faulty} />}
         {clips.length > 0 && (
           <ul class="divided">
             {clips.map((clip, at) => (
@@ -69,6 +90,11 @@ export function Lesson(props: {
         <button type="submit" class="primary" disabled={clips.length === 0 || recorder.recording}>
           {action.busy ? "Learning…" : props.action}
         </button>
+        {faulty && (
+          <button type="button" onClick={props.onClose}>
+            Keep it as it is
+          </button>
+        )}
       </form>
     </Sheet>
   );

@@ -107,8 +107,10 @@ export function Enrolment(props: { name?: string; onClose: () => void }): JSX.El
       action="Enrol"
       maxSeconds={20}
       learn={async (name, clips) => {
-        await client.speakers.enrollSpeaker({ name, clips });
-        changed(`Earwitness knows ${name}’s voice now.`);
+        const { quality } = await client.speakers.enrollSpeaker({ name, clips });
+        const good = quality?.grade === v1.SampleQuality_Grade.GOOD;
+        changed(`Earwitness knows ${name}’s voice now.${good ? " The recording was good." : ""}`);
+        return quality;
       }}
     />
   );

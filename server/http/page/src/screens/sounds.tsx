@@ -156,8 +156,9 @@ export function Sounds(): JSX.Element {
           maxSeconds={10}
           onClose={() => setTeaching(undefined)}
           learn={async (name, clips) => {
-            await client.admin.teachSound({ name, clips });
+            const { quality } = await client.admin.teachSound({ name, clips });
             changed(`Earwitness will recognise ${name} from now on.`);
+            return quality;
           }}
         />
       )}
