@@ -48,12 +48,14 @@ void Strip(stored::Kind kind, stored::Record& record) {
       record.clear_speaker_supplied();
       record.clear_shapes_voice();
       record.clear_voice_embedding();
+      record.clear_voice_evidence();
       break;
     case stored::KIND_DELIVERY:
       record.clear_prosody();
       record.clear_delivery_supplied();
       record.clear_supplied_delivery();
       record.clear_prosody_embedding();
+      if (record.has_voice_evidence()) record.mutable_voice_evidence()->clear_strained();
       break;
     case stored::KIND_SOUND:
       record.clear_sounds();

@@ -83,7 +83,7 @@ class Ingest {
   // Does no work until the first `Step`.
   std::unique_ptr<TurnImport> AddTurns(v1::AddTurnsRequest request, Visibility visibility);
 
-  absl::StatusOr<v1::Speaker> Enroll(const v1::EnrollSpeakerRequest& request);
+  absl::StatusOr<v1::EnrollSpeakerResponse> Enroll(const v1::EnrollSpeakerRequest& request);
 
   // Teaches a sound, or adds examples to one of that name.
   absl::StatusOr<v1::TaughtSound> Teach(std::string_view space, std::string_view time_zone,

@@ -280,6 +280,7 @@ class Import final : public TurnImport {
         if (request_.detect_queries()) kinds_[item.ids.back()] = draft.kind;
       }
     }
+    RETURN_IF_ERROR(writer.Finish());
     if (change.ByteSizeLong() > 0) change.set_include_forgotten(request_.include_forgotten());
     return change;
   }

@@ -18,7 +18,7 @@ class SpeakersService final : public v1::SpeakersService::Service {
                              v1::EnrollSpeakerResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
       return call.AsIngest([&]() -> absl::StatusOr<bool> {
-        ASSIGN_OR_RETURN(*response->mutable_speaker(), core_.ingest.Enroll(*request));
+        ASSIGN_OR_RETURN(*response, core_.ingest.Enroll(*request));
         return false;
       });
     });

@@ -52,7 +52,7 @@ stored::Voice* Attributor::Edit(VoiceId id) {
 
 void Attributor::Credit(VoiceMatch match, bool shapes, stored::Record& record) {
   const stored::Voice& voice = *Find(match.voice);
-  credited_.insert(match.voice);
+  Keep(match.voice);
   record.set_voice_id(match.voice);
   record.set_speaker_confidence(match.confidence);
   record.set_shapes_voice(shapes);
@@ -62,6 +62,7 @@ void Attributor::Credit(VoiceMatch match, bool shapes, stored::Record& record) {
 
 absl::Status Attributor::CreditSupplied(std::string_view speaker, const VoiceClues& clues,
                                         stored::Record& record) {
+  record.clear_voice_evidence();
   VoiceId& id = supplied_[FoldName(speaker)];
   if (id == 0) id = FindSpeaker(*view_, speaker);
   if (id == 0 && view_->settings().policy().speaker().off()) return absl::OkStatus();
@@ -89,27 +90,46 @@ absl::Status Attributor::CreditHeard(const VoiceClues& clues, bool media_playing
   if (media_playing && (voice == nullptr || IsAnonymous(*voice))) {
     record.set_role(stored::ROLE_MEDIA);
     record.clear_voice_embedding();
+    record.clear_voice_evidence();
   } else if (voice != nullptr) {
     Credit(verdict.match, verdict.typical && !media_playing, record);
   } else if (const VoiceId owner = FindOwner(*view_); MayBeOwner(owner, verdict, record)) {
-    RETURN_IF_ERROR(CreditSupplied(FormatId(owner), clues, record));
+    // A guess may start the owner's profile, and never shapes one that it failed to match.
+    const bool starts = profiles_.Find(owner) == nullptr;
+    RETURN_IF_ERROR(CreditSupplied(FormatId(owner), starts ? clues : VoiceClues(), record));
     if (WasHeard(record)) {
       record.set_speaker_supplied(false);
       record.set_speaker_confidence(kGuessedSpeaker);
     }
   } else if (const stored::Policy& policy = view_->settings().policy();
              verdict.newcomer && !policy.speaker().off() && !policy.enrolled_only()) {
-    ASSIGN_OR_RETURN(const bool room, MakeRoom());
-    if (!room) return absl::OkStatus();
-    const VoiceId id = new_id_();
-    const int number = NextVoiceNumber(*view_, change_);
-    stored::Voice& newcomer = *change_.add_put_voices();
-    newcomer.set_id(id);
-    newcomer.set_number(number);
-    ++new_unnamed_;
-    Credit({.voice = id, .confidence = kNewVoiceConfidence}, true, record);
+    ASSIGN_OR_RETURN(const VoiceId id, AddUnnamedVoice());
+    if (id != 0) Credit({.voice = id, .confidence = kNewVoiceConfidence}, true, record);
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<VoiceId> Attributor::AddUnnamedVoice() {
+  ASSIGN_OR_RETURN(const bool room, MakeRoom());
+  if (!room) return VoiceId{0};
+  const int number = NextVoiceNumber(*view_, change_);
+  stored::Voice& newcomer = *change_.add_put_voices();
+  newcomer.set_id(new_id_());
+  newcomer.set_number(number);
+  ++new_unnamed_;
+  return newcomer.id();
+}
+
+void Attributor::Drop(VoiceId id) {
+  auto& puts = *change_.mutable_put_voices();
+  const auto put = std::ranges::find(puts, id, &stored::Voice::id);
+  if (put != puts.end()) puts.erase(put);
+  if (view_->FindVoice(id) != nullptr) {
+    change_.add_delete_voices(id);
+  } else {
+    --new_unnamed_;
+  }
+  profiles_.Remove(id);
 }
 
 bool Attributor::MayBeOwner(VoiceId owner, const Verdict& verdict,

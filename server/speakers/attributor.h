@@ -8,7 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "earwitness/stored/stored.pb.h"
 #include "models/voice/voice_encoder.h"
 #include "server/speakers/identify.h"
@@ -20,8 +20,8 @@ namespace earwitness {
 // Past this many, a newcomer takes the place of a voice that was hardly heard, or stays unknown.
 inline constexpr size_t kMaxUnnamedVoices = 64;
 
-// Credits the records of one change to speakers, and puts the voices that it creates in that
-// change. It never merges voices. Make one inside `Space::Write`.
+// Credits the records of one change to speakers, each by itself, and puts the voices that it
+// creates in that change. Make one inside `Space::Write`.
 class Attributor {
  public:
   // `view` and `change` must outlive the attributor.
@@ -38,9 +38,19 @@ class Attributor {
 
   // The voice as the change will put it; null if there is none.
   stored::Voice* Edit(VoiceId id);
+  const stored::Voice* Find(VoiceId id) const;
+
+  // Returns 0 if there is no room for one.
+  absl::StatusOr<VoiceId> AddUnnamedVoice();
+  // Spares the voice when room is made for another.
+  void Keep(VoiceId id) { credited_.insert(id); }
+  // Removes an unnamed voice whose records the change has all credited to others.
+  void Drop(VoiceId id);
+
+  const Profiles& profiles() const { return profiles_; }
+  const VoiceEncoder::Thresholds& thresholds() const { return thresholds_; }
 
  private:
-  const stored::Voice* Find(VoiceId id) const;
   // Whether to credit the owner with a record that matched no voice.
   bool MayBeOwner(VoiceId owner, const Verdict& verdict, const stored::Record& record) const;
   // Returns whether there is room for another unnamed voice.

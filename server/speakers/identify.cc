@@ -20,6 +20,8 @@ constexpr float kRecordsForHalfBar = 8;
 constexpr float kHighestBar = 0.9F;
 // Two people on one microphone reach 1, and nobody vouches for an unnamed voice.
 constexpr float kUnnamedBar = 1;
+// Above every other person measured, on the same microphone too.
+constexpr float kSureScore = 1.25F;
 // Whispers and shouts score about 1.5 under ordinary speech, and no higher with other people.
 constexpr float kStrainedBar = -0.1F;
 // A person's own score falls with less speech than this, by so much for each second. Other
@@ -104,12 +106,17 @@ Verdict Judge(const Profiles& profiles, const stored::Embedding& voiceprint,
     return {.match = {profile.voice, kGuessedSpeaker}};
   }
 
-  // Being near the enrolment itself, and not just near what it has become, rules out drift.
-  const bool anchored =
-      profile.enrolled.count == 0 || scale(CosineOf(values, profile.enrolled.sum)) >= 0;
+  const bool clear = lead >= kClearLead;
+  const bool sure = best.score >= kSureScore && clear;
+  // A doubtful match that shaped a profile would draw in more like it. Being near the enrolment
+  // itself, and not just near what it has become, rules out drift. A voice with no enrolment may
+  // rest on one short record, which few others match as closely.
+  const bool typical = profile.enrolled.count > 0
+                           ? sure && scale(CosineOf(values, profile.enrolled.sum)) >= kUnnamedBar
+                           : best.score >= kUnnamedBar && (clear || !profile.named);
   return {.match = {profile.voice, std::clamp(0.65F + 0.2F * best.score, 0.55F, 0.99F)},
-          .sure = best.score >= kUnnamedBar + kLeastLead && lead >= kClearLead,
-          .typical = fit && anchored && (lead >= kClearLead || !profile.named)};
+          .sure = sure,
+          .typical = fit && typical};
 }
 
 VoiceMatch IdentifyVoice(const SpaceIndex& index, const stored::Embedding& voiceprint,

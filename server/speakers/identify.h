@@ -39,7 +39,7 @@ struct Verdict {
   VoiceMatch match;
   // Reading more of the utterance would change nothing.
   bool sure = false;
-  // The voiceprint may shape the profile of `match.voice`.
+  // The match is beyond doubt, so the voiceprint may shape the profile of `match.voice`.
   bool typical = false;
   // It is clearly none of the voices, and good enough to start a new one.
   bool newcomer = false;

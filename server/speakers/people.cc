@@ -162,6 +162,7 @@ absl::StatusOr<stored::Record> Reassigned(const SpaceView& view, std::string_vie
   ASSIGN_OR_RETURN(stored::Record record, view.Load(ParseId(id)));
   const bool long_enough = absl::Microseconds(record.duration_us()) >= kShapingSpeech;
   record.set_voice_id(heir);
+  record.clear_voice_evidence();
   record.set_speaker_confidence(heir == 0 ? 0 : 1);
   record.set_speaker_supplied(heir != 0);
   record.set_shapes_voice(heir != 0 && long_enough && record.has_voice_embedding());

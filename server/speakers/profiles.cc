@@ -16,15 +16,6 @@ float Length(absl::Span<const float> values) {
   return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0F));
 }
 
-// Adds `values`, scaled to a length of `weight`, to `sum`.
-void AddDirection(absl::Span<const float> values, float weight, std::vector<float>& sum) {
-  const float length = Length(values);
-  if (length == 0) return;
-  if (sum.empty()) sum.resize(values.size());
-  if (sum.size() != values.size()) return;
-  for (size_t i = 0; i < sum.size(); ++i) sum[i] += values[i] * weight / length;
-}
-
 Profile EmptyProfile(const stored::Voice& voice) {
   return {.voice = voice.id(),
           .named = !voice.name().empty(),
@@ -68,6 +59,14 @@ void Profiles::Hear(const stored::Voice& voice, const stored::Embedding& voicepr
 
 void Profiles::Remove(VoiceId voice) {
   std::erase_if(profiles_, [&](const Profile& profile) { return profile.voice == voice; });
+}
+
+void AddDirection(absl::Span<const float> values, float weight, std::vector<float>& sum) {
+  const float length = Length(values);
+  if (length == 0) return;
+  if (sum.empty()) sum.resize(values.size());
+  if (sum.size() != values.size()) return;
+  for (size_t i = 0; i < sum.size(); ++i) sum[i] += values[i] * weight / length;
 }
 
 void Count(const stored::Embedding& voiceprint, HeardVoice& total) {

@@ -48,6 +48,9 @@ class Profiles {
   std::vector<Profile> profiles_;
 };
 
+// Adds `values`, scaled to a length of `weight`, to `sum`.
+void AddDirection(absl::Span<const float> values, float weight, std::vector<float>& sum);
+
 // Adds a voiceprint, at unit length, to a sum.
 void Count(const stored::Embedding& voiceprint, HeardVoice& total);
 

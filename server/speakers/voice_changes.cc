@@ -55,6 +55,7 @@ absl::Status RetireVoice(const SpaceView& view, VoiceId voice, VoiceId heir,
   for (const Row row : view->VoiceRows(voice)) {
     ASSIGN_OR_RETURN(stored::Record record, view.Load(view->id(row)));
     record.set_voice_id(heir);
+    record.clear_voice_evidence();
     ReplaceInAudience(voice, heir, record);
     if (heir == 0) {
       record.clear_speaker_confidence();

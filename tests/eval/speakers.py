@@ -9,16 +9,20 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from tests.eval import harness
+from tests.eval import harness, rooms
 from tests.eval.harness import RATE, Clip, Daemon, Json, percent
+from tests.eval.rooms import Turn
 
 ENROLLED = 6
 ENROLMENT_SECONDS = 10
 OLDEST_CHILD = 12
 FRAMES_PER_SECOND = 100
 COLLAR_SECONDS = 0.25
+CONVERSATIONS = 20
+LIKE_SOUNDING = ("2277", "1988")
 
 
 def credited(records: Sequence[Json], field: str = "name") -> str | None:
@@ -33,6 +37,14 @@ def credited(records: Sequence[Json], field: str = "name") -> str | None:
 
 def has_name(records: Sequence[Json]) -> bool:
     return any("name" in record.get("speaker", {}) for record in records)
+
+
+def speech_records(records: Sequence[Json]) -> int:
+    return sum(record["role"] == "ROLE_PERSON" for record in records)
+
+
+def is_child(clip: Clip) -> bool:
+    return int(clip.label.removeprefix("age ")) <= OLDEST_CHILD
 
 
 def report(title: str, truth: Sequence[str], heard: Sequence[Sequence[Json]]) -> None:
@@ -113,11 +125,7 @@ def measure_unnamed(daemon: Daemon, options: argparse.Namespace) -> None:
 
 
 def measure_children(daemon: Daemon, options: argparse.Namespace) -> None:
-    children = by_speaker(
-        clip
-        for clip in harness.read_manifest(options.data, "accented")
-        if int(clip.label.removeprefix("age ")) <= OLDEST_CHILD
-    )
+    children = by_speaker(filter(is_child, harness.read_manifest(options.data, "accented")))
     clips = []
     for name, own in children.items():
         files, used = enrolment(daemon, own)
@@ -139,49 +147,114 @@ def measure_changes(daemon: Daemon, options: argparse.Namespace) -> None:
         if first[0] != second[0]
     ]
     heard = daemon.hear("changes", files[:: options.every])
-    split = (sum(record["role"] == "ROLE_PERSON" for record in own) == 2 for own in heard)
+    split = (speech_records(own) == 2 for own in heard)
     print(f"two readers with no pause become two records: {percent(split)}")
 
 
+def diarisation_errors(turns: Sequence[Turn], records: Sequence[Json]) -> NDArray[np.float64]:
+    """Frames of speech, then of missed, false and confused speech, overlaps included.
+
+    Speech with no speaker counts as confused.
+    """
+    spans = []
+    for record in (record for record in records if record["role"] == "ROLE_PERSON"):
+        at = (datetime.fromisoformat(record["capture_time"]) - harness.FIRST_TURN).total_seconds()
+        voice = record.get("speaker", {}).get("id")
+        spans.append((at, at + harness.seconds(record["duration"]), voice))
+    times = np.arange(0, max(end for _, end, _ in [*turns, *spans]), 1 / FRAMES_PER_SECOND)
+    edges = np.array([turn[:2] for turn in turns]).reshape(-1, 1)
+    times = times[(abs(times - edges) > COLLAR_SECONDS).all(axis=0)]
+
+    def by_voice(items: Iterable[Turn]) -> dict[str, NDArray[np.bool_]]:
+        masks: dict[str, NDArray[np.bool_]] = {}
+        for start, end, voice in items:
+            masks[voice] = masks.get(voice, False) | ((times >= start) & (times < end))
+        return masks
+
+    truth, given = by_voice(turns), by_voice(spans)
+    voices = np.sum(list(truth.values()), axis=0)
+    speech = np.any([np.zeros(len(times)), *given.values()], axis=0)
+    named = [mask for voice, mask in given.items() if voice]
+    shared = np.array([[(a & b).sum() for b in named] for a in truth.values()])
+    right = shared[linear_sum_assignment(shared, maximize=True)].sum() if shared.size else 0
+    both = np.minimum(voices, speech).sum()
+    return np.array([voices.sum(), voices.sum() - both, speech.sum() - both, both - right], float)
+
+
+def report_diarisation(
+    daemon: Daemon, title: str, recordings: Iterable[tuple[Path, Sequence[Turn]]]
+) -> None:
+    """Each recording has a space of its own. Its later speech may revise its earlier records."""
+    totals = {"as first stored": np.zeros(4), "once heard whole": np.zeros(4)}
+    people = voices = 0
+    for path, turns in recordings:
+        space = f"{title}-{path.stem}"
+        reply = daemon.call(space, "ingest", "--at", harness.FIRST_TURN.isoformat(), path)
+        totals["as first stored"] += diarisation_errors(turns, reply["records"])
+        records = daemon.call(space, "records")["records"]
+        totals["once heard whole"] += diarisation_errors(turns, records)
+        people += len({person for _, _, person in turns})
+        voices += len({record["speaker"]["id"] for record in records if "speaker" in record})
+    for when, total in totals.items():
+        missed, false, confused = 100 * total[1:] / total[0]
+        print(
+            f"{title}, {when}: diarisation error {missed + false + confused:.1f}% "
+            f"(missed {missed:.1f}, false {false:.1f}, confused or unknown {confused:.1f})"
+        )
+    print(f"{title}: {people} people make {voices} voices")
+
+
 def measure_meetings(daemon: Daemon, options: argparse.Namespace) -> None:
-    """The diarisation error rate, overlaps included. Speech with no speaker counts as confused."""
-    lines = (options.data / "corpora/meetings/reference.rttm").read_text().splitlines()
-    totals = np.zeros(4)
-    for clip in harness.read_manifest(options.data, "meetings"):
-        size = len(harness.read_audio(clip.path)) * FRAMES_PER_SECOND // RATE
-        times = np.arange(size) / FRAMES_PER_SECOND
-        truth: dict[str, np.ndarray] = {}
-        scored = np.ones(size, dtype=bool)
-        for fields in (line.split() for line in lines if line.split()[1] == clip.path.stem):
-            start, end = float(fields[3]), float(fields[3]) + float(fields[4])
-            truth[fields[7]] = truth.get(fields[7], False) | ((times >= start) & (times < end))
-            scored &= (abs(times - start) > COLLAR_SECONDS) & (abs(times - end) > COLLAR_SECONDS)
+    turns = collections.defaultdict(list)
+    for line in (options.data / "corpora/meetings/reference.rttm").read_text().splitlines():
+        _, name, _, start, length, _, _, person, *_ = line.split()
+        turns[name].append((float(start), float(start) + float(length), person))
+    clips = harness.read_manifest(options.data, "meetings")
+    report_diarisation(daemon, "meetings", ((clip.path, turns[clip.path.stem]) for clip in clips))
 
-        at = harness.FIRST_TURN
-        reply = daemon.call(
-            f"meeting-{clip.path.stem}", "ingest", "--at", at.isoformat(), clip.path
-        )
-        speech = np.zeros(size, dtype=bool)
-        given: dict[str, np.ndarray] = {}
-        for record in (record for record in reply["records"] if record["role"] == "ROLE_PERSON"):
-            start = (datetime.fromisoformat(record["capture_time"]) - at).total_seconds()
-            span = (times >= start) & (times < start + harness.seconds(record["duration"]))
-            speech |= span
-            if "speaker" in record:
-                given[record["speaker"]["id"]] = given.get(record["speaker"]["id"], False) | span
 
-        voices = np.sum([np.zeros(size), *truth.values()], axis=0)[scored]
-        shared = np.array(
-            [[(a & b & scored).sum() for b in given.values()] for a in truth.values()]
-        )
-        right = shared[linear_sum_assignment(shared, maximize=True)].sum() if shared.size else 0
-        both = np.minimum(voices, speech[scored]).sum()
-        totals += (voices.sum(), voices.sum() - both, speech[scored].sum() - both, both - right)
-    missed, false, confused = 100 * totals[1:] / totals[0]
-    print(
-        f"meetings: diarisation error {missed + false + confused:.1f}% "
-        f"(missed {missed:.1f}, false {false:.1f}, confused or unknown {confused:.1f})"
-    )
+def measure_conversations(daemon: Daemon, options: argparse.Namespace) -> None:
+    """Simulated meetings. The thresholds were set on the corpora's other speakers."""
+    readers = list(by_speaker(harness.read_manifest(options.data, "calibration")).values())
+    learners = list(by_speaker(harness.read_manifest(options.data, "accented")).values())
+    pools = [readers[: len(readers) // 2], learners[1::2]]
+    made = (rooms.meeting(seed, pools[seed % 2]) for seed in range(CONVERSATIONS // options.every))
+    recordings = ((daemon.write_audio(samples), turns) for samples, turns in made)
+    report_diarisation(daemon, "conversations", recordings)
+
+
+def measure_replies(daemon: Daemon, options: argparse.Namespace) -> None:
+    """An enrolled child's short line, and an unknown adult's reply a moment later, in one room."""
+    people = by_speaker(harness.read_manifest(options.data, "accented"))
+    children = [own for own in people.values() if is_child(own[0])][:ENROLLED]
+    adults = shuffled(clip for own in people.values() for clip in own if not is_child(clip))
+    lines = []
+    for own in children:
+        files, used = enrolment(daemon, own)
+        daemon.call("replies", "enroll", own[0].speaker, *files)
+        lines += own[used:]
+    pairs = list(zip(lines, adults, strict=False))[:: options.every]
+    files = [daemon.write_audio(rooms.exchange(i, *pair)) for i, pair in enumerate(pairs)]
+    split = (speech_records(own) == 2 for own in daemon.hear("replies", files))
+    print(f"a child's line and an adult's reply become two records: {percent(split)}")
+
+
+def measure_loudspeaker(daemon: Daemon, options: argparse.Namespace) -> None:
+    """One reader is enrolled, and a like-sounding one is played into the room on three days."""
+    readers = by_speaker(harness.read_manifest(options.data, "read-clean"))
+    person, played = LIKE_SOUNDING
+    daemon.call("loudspeaker", "enroll", person, *enrolment(daemon, readers[person])[0])
+    for day, clips in enumerate(np.array_split(np.array(readers[played]), 3)):
+        lines = [
+            {
+                "session": f"day{day}",
+                "at": (harness.FIRST_TURN + timedelta(days=day, minutes=minute)).isoformat(),
+                "audio": daemon.write_audio(rooms.loudspeaker(harness.read_audio(clip.path))),
+            }
+            for minute, clip in enumerate(clips[:: options.every])
+        ]
+        named = map(has_name, daemon.add_turns("loudspeaker", lines))
+        print(f"a loudspeaker given the enrolled name on day {day + 1}: {percent(named)}")
 
 
 def measure_households(daemon: Daemon, options: argparse.Namespace) -> None:
@@ -213,11 +286,7 @@ def measure_households(daemon: Daemon, options: argparse.Namespace) -> None:
     print(
         f"households, visitors given a name: {percent(has_name(r) for _, r in groups['visitor'])}"
     )
-    single = (
-        sum(record["role"] == "ROLE_PERSON" for record in records) == 1
-        for group in groups.values()
-        for _, records in group
-    )
+    single = (speech_records(records) == 1 for group in groups.values() for _, records in group)
     print(f"households, turns that make one speech record: {percent(single)}")
 
 
@@ -226,7 +295,10 @@ PARTS = {
     "unnamed": measure_unnamed,
     "children": measure_children,
     "changes": measure_changes,
+    "replies": measure_replies,
     "meetings": measure_meetings,
+    "conversations": measure_conversations,
+    "loudspeaker": measure_loudspeaker,
     "households": measure_households,
 }
 
@@ -240,7 +312,9 @@ def main() -> None:
     options = parser.parse_args()
     with Daemon(options, *(["--retain", "words=off,sound=off"] if options.quick else [])) as daemon:
         for part in options.parts:
+            before = daemon.cpu_seconds()
             PARTS[part](daemon, options)
+            print(f"{part}: the daemon took {daemon.cpu_seconds() - before:.1f} s of CPU")
 
 
 if __name__ == "__main__":

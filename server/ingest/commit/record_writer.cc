@@ -5,6 +5,7 @@
 
 #include "proto/support/status_macros.h"
 #include "server/speakers/names.h"
+#include "server/speakers/regroup.h"
 
 namespace earwitness {
 namespace {
@@ -58,9 +59,12 @@ absl::Status RecordWriter::Add(Draft& draft) {
   }
   Preceding preceding = FindPreceding(*view_, change_, record);
   draft.clues.company = std::move(preceding.company);
+  // Regrouping could credit it to someone whom this caller may not speak as.
+  if (only_voice_) record.clear_voice_evidence();
 
   if (record.role() == stored::ROLE_ASSISTANT || record.role() == stored::ROLE_MEDIA) {
     record.clear_voice_embedding();
+    record.clear_voice_evidence();
     if (record.role() == stored::ROLE_ASSISTANT && preceding.query) record.set_query(true);
   } else if (!draft.speaker.empty()) {
     RETURN_IF_ERROR(attributor_.CreditSupplied(draft.speaker, draft.clues, record));
@@ -111,6 +115,10 @@ absl::Status RecordWriter::Amend(RecordId id, const Draft& draft) {
   }
   *change_.add_update_records() = std::move(record);
   return absl::OkStatus();
+}
+
+absl::Status RecordWriter::Finish() {
+  return only_voice_ ? absl::OkStatus() : RegroupSessions(view_, attributor_, change_);
 }
 
 bool IsFuture(const Store& store, absl::Time time) { return time > store.Now() + kClockTolerance; }

@@ -42,6 +42,9 @@ class RecordWriter {
   // Gives a stored record the text and speaker of a draft of the same speech.
   absl::Status Amend(RecordId id, const Draft& draft);
 
+  // Regroups the voices of the sessions that were added to. Call it after the last draft.
+  absl::Status Finish();
+
  private:
   bool IsSomeoneElse(VoiceId voice) const;
 

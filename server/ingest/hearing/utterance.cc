@@ -22,17 +22,6 @@ constexpr float kLeastPlainShare = 0.4F;
 // Faint speech needs the speaker-change model to hear speech too.
 constexpr int64_t kLeastConfirmedSpeech = Millis(200);
 
-// Shorter speech is taken to be one person's, which spares the speaker-change model.
-constexpr int64_t kShortestDialogue = Millis(2500);
-
-// A voiceprint reads this much speech, and goes on to the longer span only if it matches no one for
-// sure.
-constexpr int64_t kFirstVoiceSpan = Millis(2000);
-constexpr int64_t kLongestVoiceSpan = Millis(8000);
-// A voiceprint of this much speech tells only very different voices apart.
-constexpr int64_t kRoughVoiceSpan = Millis(1000);
-constexpr int64_t kLongestPauseInVoice = Millis(200);
-
 // The recogniser takes a longer pause for the end.
 constexpr int64_t kLongestPauseInWords = Millis(800);
 
@@ -88,6 +77,20 @@ std::vector<Segment> Divide(const SpeechBuffer& buffer, const Segment& segment,
   return parts;
 }
 
+std::vector<Utterance> DivideByVoice(const SpeechBuffer& buffer, const Utterance& whole,
+                                     absl::Span<const VoiceTurn> turns) {
+  std::vector<int64_t> cuts;
+  for (size_t i = 1; i < turns.size(); ++i) {
+    cuts.push_back(std::midpoint(turns[i - 1].speech.end, turns[i].speech.begin));
+  }
+  std::vector<Utterance> parts;
+  for (const Segment& part : Divide(buffer, whole.segment, cuts)) {
+    const VoiceTurn& turn = turns[std::ranges::upper_bound(cuts, part.speech.begin) - cuts.begin()];
+    parts.push_back({.segment = part, .playing = whole.playing, .voice = turn.voice});
+  }
+  return parts;
+}
+
 absl::Status EmbedText(IngestContext& context, stored::Record& record) {
   if (record.text().empty()) return absl::OkStatus();
   const StageTimer timer(context.meters, Stage::kText);
@@ -100,48 +103,17 @@ absl::Status EmbedText(IngestContext& context, stored::Record& record) {
 absl::StatusOr<std::vector<Utterance>> UtteranceAnalyzer::Separate(const Utterance& whole,
                                                                    bool split) {
   const Segment& segment = whole.segment;
-  const bool faint = IsFaint(buffer_, segment.speech);
-  split = split && snapshot_.wants_voice && SpeechIn(buffer_, segment.speech) >= kShortestDialogue;
-  if (!faint && !split) return std::vector{whole};
-  SpeakerCuts heard;
-  {
+  std::optional<SpeakerCuts> heard;
+  if (IsFaint(buffer_, segment.speech)) {
     const StageTimer timer(context_.meters, Stage::kSegment);
     ASSIGN_OR_RETURN(
         heard, FindSpeakerCuts(context_.models.speaker_change(), buffer_.Samples(segment.padded)));
+    if (heard->speech < kLeastConfirmedSpeech) return std::vector<Utterance>();
   }
-  if (faint && heard.speech < kLeastConfirmedSpeech) return std::vector<Utterance>();
-  if (!split || heard.cuts.empty()) return std::vector{whole};
-
-  // The model also cuts where one person changes their tone, so voiceprints have the last word.
-  for (int64_t& cut : heard.cuts) cut += segment.padded.begin;
-  std::vector<Utterance> utterances;
-  for (const Segment& part : Divide(buffer_, segment, heard.cuts)) {
-    Utterance next = {.segment = part, .playing = whole.playing};
-    RETURN_IF_ERROR(MakeVoiceprint(next));
-    if (utterances.empty() || !IsOneVoice(utterances.back(), next)) {
-      utterances.push_back(std::move(next));
-      continue;
-    }
-    Utterance& last = utterances.back();
-    if (part.speech.size() > last.segment.speech.size()) last.voiceprint = next.voiceprint;
-    last.segment.speech.end = part.speech.end;
-    last.segment.padded.end = part.padded.end;
-  }
-  return utterances;
-}
-
-bool UtteranceAnalyzer::IsOneVoice(const Utterance& a, const Utterance& b) const {
-  if (!Comparable(*a.voiceprint, *b.voiceprint)) return true;
-  const VoiceId first = JudgeVoice(a).match.voice;
-  const VoiceId second = JudgeVoice(b).match.voice;
-  if (first != 0 && second != 0) return first == second;
-  // The bar rises with the shorter one's length, to half way between a match and a sure one.
-  const VoiceEncoder::Thresholds& bars = context_.models.voice_encoder().thresholds();
-  const int64_t shorter = std::min(a.segment.speech.size(), b.segment.speech.size());
-  const float share =
-      std::clamp(static_cast<float>(shorter - kRoughVoiceSpan) / kFirstVoiceSpan, 0.0F, 1.0F);
-  return Cosine(*a.voiceprint, *b.voiceprint) >=
-         std::lerp(bars.different, std::midpoint(bars.match, bars.sure), share);
+  if (!split || !snapshot_.wants_voice) return std::vector{whole};
+  VoiceReader reader(context_, snapshot_.profiles, buffer_);
+  ASSIGN_OR_RETURN(const std::vector<VoiceTurn> turns, reader.FindTurns(segment, std::move(heard)));
+  return DivideByVoice(buffer_, whole, turns);
 }
 
 VoiceClues UtteranceAnalyzer::CluesOf(const Utterance& utterance) const {
@@ -149,28 +121,18 @@ VoiceClues UtteranceAnalyzer::CluesOf(const Utterance& utterance) const {
 }
 
 Verdict UtteranceAnalyzer::JudgeVoice(const Utterance& utterance) const {
-  return Judge(snapshot_.profiles, *utterance.voiceprint, CluesOf(utterance),
-               context_.models.voice_encoder().thresholds());
+  if (utterance.voice->empty()) return {};
+  return Judge(snapshot_.profiles, Quantize(snapshot_.profiles.model_id(), utterance.voice->sum),
+               CluesOf(utterance), context_.models.voice_encoder().thresholds());
 }
 
 absl::Status UtteranceAnalyzer::MakeVoiceprint(Utterance& utterance) {
-  if (utterance.voiceprint) return absl::OkStatus();
-  utterance.voiceprint.emplace();
+  if (utterance.voice) return absl::OkStatus();
+  utterance.voice.emplace();
   if (!snapshot_.wants_voice || utterance.playing == stored::ROLE_ASSISTANT)
     return absl::OkStatus();
-  const StageTimer timer(context_.meters, Stage::kSpeaker);
-  const VoiceEncoder& encoder = context_.models.voice_encoder();
-  const std::vector<float> speech = WithoutPauses(
-      buffer_, Head(utterance.segment.speech, Segmenter::kLongestSegment), kLongestPauseInVoice);
-  if (speech.size() < VoiceEncoder::kMinSamples) return absl::OkStatus();
-
-  const absl::Span<const float> all = absl::MakeConstSpan(speech).subspan(0, kLongestVoiceSpan);
-  const bool two_looks = all.size() > kFirstVoiceSpan * 3 / 2 && !snapshot_.profiles.all().empty();
-  for (const size_t size : {two_looks ? size_t{kFirstVoiceSpan} : all.size(), all.size()}) {
-    ASSIGN_OR_RETURN(const std::vector<float> values, encoder.Embed(all.first(size)));
-    utterance.voiceprint = Quantize(encoder.model_id(), values);
-    if (size == all.size() || JudgeVoice(utterance).sure) break;
-  }
+  VoiceReader reader(context_, snapshot_.profiles, buffer_);
+  ASSIGN_OR_RETURN(utterance.voice, reader.Read(utterance.segment.speech));
   return absl::OkStatus();
 }
 
@@ -221,8 +183,10 @@ absl::Status UtteranceAnalyzer::HearVoice(Utterance& utterance, Draft& draft) {
   if (utterance.playing == stored::ROLE_ASSISTANT) return absl::OkStatus();
   stored::Record& record = draft.record;
   RETURN_IF_ERROR(MakeVoiceprint(utterance));
-  if (!utterance.voiceprint->data().empty()) {
-    *record.mutable_voice_embedding() = *utterance.voiceprint;
+  if (const VoiceSample& voice = *utterance.voice; !voice.empty()) {
+    *record.mutable_voice_embedding() = Quantize(snapshot_.profiles.model_id(), voice.Voiceprint());
+    record.mutable_voice_evidence()->set_speech_ms(
+        static_cast<int32_t>(absl::ToInt64Milliseconds(voice.speech)));
   }
   draft.clues = CluesOf(utterance);
   if (snapshot_.policy.delivery().off() && !snapshot_.wants_voice) return absl::OkStatus();
@@ -233,6 +197,9 @@ absl::Status UtteranceAnalyzer::HearVoice(Utterance& utterance, Draft& draft) {
   const std::vector<float> measures = prosody::Measure(
       buffer_.Samples(range), whole ? record.text() : std::string_view(), buffer_.Chances(range));
   draft.clues.strained = IsStrained(measures);
+  if (record.has_voice_evidence()) {
+    record.mutable_voice_evidence()->set_strained(draft.clues.strained);
+  }
   record.mutable_prosody()->set_version(prosody::kVersion);
   record.mutable_prosody()->mutable_measures()->Assign(measures.begin(), measures.end());
   *record.mutable_prosody_embedding() = Quantize(prosody::kModelId, prosody::Embed(measures));

@@ -13,6 +13,7 @@
 #include "server/ingest/hearing/segmenter.h"
 #include "server/ingest/hearing/space_snapshot.h"
 #include "server/ingest/hearing/speech_buffer.h"
+#include "server/ingest/hearing/voice_reader.h"
 
 namespace earwitness {
 
@@ -21,8 +22,8 @@ struct Utterance {
   Segment segment;
   // ROLE_ASSISTANT or ROLE_MEDIA while that was declared to be playing.
   stored::Role playing = stored::ROLE_UNSPECIFIED;
-  // Set once it has been made; empty if there is too little speech for one.
-  std::optional<stored::Embedding> voiceprint;
+  // Set once it has been read; empty if there is too little speech for a voiceprint.
+  std::optional<VoiceSample> voice;
 };
 
 // Whether the voice detector is unsure that `range` holds speech, as of a whisper or a cough.
@@ -31,6 +32,10 @@ bool IsFaint(const SpeechBuffer& buffer, Range range);
 // Divides `segment` at `cuts`, which are in order, leaving out parts with no speech.
 std::vector<Segment> Divide(const SpeechBuffer& buffer, const Segment& segment,
                             absl::Span<const int64_t> cuts);
+
+// Divides `whole` between its turns, and gives each part its turn's voice.
+std::vector<Utterance> DivideByVoice(const SpeechBuffer& buffer, const Utterance& whole,
+                                     absl::Span<const VoiceTurn> turns);
 
 // Sets the record's text embedding, if it has text.
 absl::Status EmbedText(IngestContext& context, stored::Record& record);
@@ -55,7 +60,6 @@ class UtteranceAnalyzer {
 
  private:
   absl::Status MakeVoiceprint(Utterance& utterance);
-  bool IsOneVoice(const Utterance& a, const Utterance& b) const;
   absl::Status AskSecondOpinion(absl::Span<const float> samples, Utterance& utterance,
                                 Transcript& transcript, Draft& draft);
   VoiceClues CluesOf(const Utterance& utterance) const;

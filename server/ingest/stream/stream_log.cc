@@ -279,6 +279,7 @@ absl::StatusOr<std::vector<RecordId>> StreamLog::Commit(std::vector<Draft> draft
       }
       written.emplace_back(stretch, detected);
     }
+    RETURN_IF_ERROR(writer.Finish());
     if (!drafts.empty()) change.set_include_forgotten(include_forgotten_);
     if (stream_.stream_key() != 0 && (durable > durable_ || !drafts.empty())) {
       *change.mutable_stream() = stream_;

@@ -98,7 +98,7 @@ class IngestFixture : public ::testing::Test {
     request.set_space(kSpace);
     request.set_name(name);
     for (const int n : {3, 4, 5}) *request.add_clips() = Pcm(Clip(absl::StrCat(clips, "-", n)));
-    return ingest_->Enroll(request).value();
+    return ingest_->Enroll(request).value().speaker();
   }
 
   void ChangePolicy(const std::function<void(stored::Policy&)>& edit) {

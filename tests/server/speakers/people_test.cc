@@ -8,7 +8,9 @@
 
 #include "server/speakers/attributor.h"
 #include "server/speakers/names.h"
+#include "server/speakers/regroup.h"
 #include "server/speakers/voice_changes.h"
+#include "server/speakers/voice_labels.h"
 #include "storage/index/embedding.h"
 #include "storage/store.h"
 #include "tests/support/testing.h"
@@ -26,6 +28,7 @@ constexpr std::string_view kModel = "test-voice";
 constexpr int kDimensions = 192;
 constexpr VoiceEncoder::Thresholds kThresholds = {
     .different = 0.30F, .match = 0.42F, .sure = 0.60F};
+constexpr absl::Duration kScrap = absl::Milliseconds(700);
 
 // Voices are directions, so a test can place one at any cosine from another.
 class PeopleTest : public ::testing::Test {
@@ -50,6 +53,12 @@ class PeopleTest : public ::testing::Test {
     return Mix(voice, cosine, RandomVoice(), std::sqrt(1 - cosine * cosine));
   }
 
+  // A voice with nothing in common with `voice`.
+  Vector Apart(const Vector& voice) {
+    const Vector other = RandomVoice();
+    return Mix(other, 1, voice, -CosineOf(other, voice));
+  }
+
   VoiceId Enroll(std::string_view name, const Vector& voice) {
     stored::Voice enrolment;
     enrolment.set_id(store_->NewId());
@@ -70,9 +79,14 @@ class PeopleTest : public ::testing::Test {
       record.set_role(stored::ROLE_PERSON);
       record.set_duration_us(absl::ToInt64Microseconds(clues.speech));
       *record.mutable_voice_embedding() = Quantize(kModel, voice);
+      record.mutable_voice_evidence()->set_speech_ms(
+          static_cast<int32_t>(absl::ToInt64Milliseconds(clues.speech)));
+      record.set_session(sitting_.empty() ? FormatId(id) : sitting_);
+      if (privately_) record.mutable_annotation()->set_is_private(true);
       Attributor attributor(view, kModel, kThresholds, [&] { return store_->NewId(); }, change);
       RETURN_IF_ERROR(attributor.CreditHeard(clues, /*media_playing=*/false, record));
       *change.add_add_records()->mutable_record() = record;
+      RETURN_IF_ERROR(RegroupSessions(view, attributor, change));
       return change;
     }));
     return id;
@@ -119,6 +133,20 @@ class PeopleTest : public ::testing::Test {
     ASSERT_OK(ReassignRecords(*store_, undo, kModel));
   }
 
+  void Reassign(RecordId record, std::string_view speaker) {
+    v1::ReassignRecordsRequest request;
+    request.set_space(kSpace);
+    request.set_speaker(speaker);
+    request.add_record_ids(FormatId(record));
+    ASSERT_OK(ReassignRecords(*store_, request, kModel));
+  }
+
+  VoiceId StoredVoiceOf(RecordId id) { return space_->Read().value().Load(id)->voice_id(); }
+  bool IsShaped(VoiceId voice) { return space_->Read().value()->Heard(voice, kModel) != nullptr; }
+
+  // The session of what is heard. Empty: each record has its own.
+  std::string sitting_;
+  bool privately_ = false;
   std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed)
   const Vector ann_ = RandomVoice();
   const Vector bob_ = RandomVoice();
@@ -161,6 +189,91 @@ TEST_F(PeopleTest, ManySimilarStrangersNeitherGetHerNameNorMoveHerProfile) {
   EXPECT_LT(credited, 3);
   EXPECT_EQ(space_->Read().value()->Heard(ann, kModel), nullptr);
   EXPECT_THAT(List().speakers(), SizeIs(1 + kMaxUnnamedVoices));
+}
+
+TEST_F(PeopleTest, DoubtfulMatchesShapeNothingAndSoDrawInNoMore) {
+  const VoiceId ann = Enroll("Ann", ann_);
+  const Vector radio = Near(ann_, 0.5F);
+  for (int i = 0; i < 20; ++i) Hear(Near(radio, 0.98F));
+  EXPECT_FALSE(IsShaped(ann));
+  EXPECT_EQ(NameOf(Hear(Near(radio, 0.65F))), "");
+  Hear(Near(ann_));
+  EXPECT_TRUE(IsShaped(ann));
+}
+
+TEST_F(PeopleTest, AGuessThatItIsTheOwnerShapesNothing) {
+  const VoiceId ann = Enroll("Ann", ann_);
+  ASSERT_OK(space_->Write([&](const SpaceView& view) -> absl::StatusOr<stored::Change> {
+    stored::Change change;
+    RETURN_IF_ERROR(SetOwner(*view, "Ann", 0, change));
+    return change;
+  }));
+  EXPECT_EQ(NameOf(Hear(Mix(ann_, 0.395F, Apart(ann_), 0.919F))), "Ann");
+  EXPECT_FALSE(IsShaped(ann));
+}
+
+TEST_F(PeopleTest, ASittingGivesEarlierScrapsToTheVoiceThatTheyResemble) {
+  sitting_ = "tea";
+  const RecordId scrap = Hear(Near(bob_, 0.6F), {.speech = kScrap});
+  const RecordId other = Hear(Near(ann_, 0.6F), {.speech = kScrap});
+  EXPECT_EQ(VoiceOf(scrap), 0);
+  const VoiceId voice = VoiceOf(Hear(Near(bob_, 0.9F)));
+  ASSERT_NE(voice, 0);
+  EXPECT_EQ(VoiceOf(scrap), voice);
+  EXPECT_EQ(VoiceOf(other), 0);
+}
+
+TEST_F(PeopleTest, TwoVoicesThatASittingShowsToBeOneAreJoined) {
+  sitting_ = "tea";
+  const Vector aside = Apart(bob_);
+  const RecordId first = Hear(Mix(bob_, 0.85F, aside, 0.53F));
+  const RecordId second = Hear(Mix(bob_, 0.85F, aside, -0.53F));
+  const VoiceId voice = VoiceOf(first);
+  ASSERT_THAT(List().speakers(), SizeIs(2));
+  for (int i = 0; i < 3; ++i) Hear(Near(bob_, 0.95F));
+  EXPECT_THAT(List().speakers(), SizeIs(1));
+  EXPECT_EQ(VoiceOf(first), voice);
+  EXPECT_EQ(VoiceOf(second), voice);
+}
+
+TEST_F(PeopleTest, ASittingTakesBackADoubtfulName) {
+  Enroll("Ann", ann_);
+  sitting_ = "evening";
+  const Vector aside = Apart(ann_);
+  const RecordId doubtful = Hear(Mix(ann_, 0.47F, aside, 0.88F));
+  EXPECT_EQ(NameOf(doubtful), "Ann");
+  const VoiceId radio = VoiceOf(Hear(Mix(ann_, 0.25F, aside, 0.97F)));
+  EXPECT_EQ(VoiceOf(doubtful), radio);
+  EXPECT_EQ(NameOf(doubtful), "");
+}
+
+TEST_F(PeopleTest, ASittingLeavesWhatAUserSaidAndWhatIsPrivate) {
+  Enroll("Ann", ann_);
+  sitting_ = "tea";
+  const RecordId nobodys = Hear(Near(bob_, 0.6F), {.speech = kScrap});
+  const RecordId anns = Hear(Near(bob_, 0.6F), {.speech = kScrap});
+  Reassign(nobodys, "");
+  Reassign(anns, "Ann");
+  privately_ = true;
+  const RecordId secret = Hear(Near(bob_, 0.6F), {.speech = kScrap});
+  privately_ = false;
+  const RecordId later = Hear(Near(bob_, 0.9F));
+  EXPECT_EQ(VoiceOf(nobodys), 0);
+  EXPECT_EQ(NameOf(anns), "Ann");
+  EXPECT_EQ(StoredVoiceOf(secret), 0);
+  EXPECT_NE(VoiceOf(later), 0);
+  EXPECT_EQ(NameOf(later), "");
+}
+
+TEST_F(PeopleTest, ASittingRescuesNoSpeechOfSomeoneWhoOptedOut) {
+  v1::Speaker values;
+  values.set_opted_out(true);
+  ASSERT_OK(Update(Enroll("Ann", ann_), "opted_out", values));
+  sitting_ = "tea";
+  const Vector aside = Apart(ann_);
+  ASSERT_NE(VoiceOf(Hear(Mix(ann_, 0.1F, aside, 0.99F))), 0);
+  const RecordId hers = Hear(Mix(ann_, 0.75F, aside, 0.66F));
+  EXPECT_EQ(space_->Read().value()->Find(hers), kNoRow);
 }
 
 TEST_F(PeopleTest, AShortTurnLeansOnItsSessionAndSaysSo) {
