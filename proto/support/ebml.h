@@ -15,6 +15,7 @@ enum Id : uint32_t {
   kSegment = 0x18538067,
   kInfo = 0x1549A966,
   kTimestampScale = 0x2AD7B1,
+  kDateUtc = 0x4461,
   kTracks = 0x1654AE6B,
   kTrackEntry = 0xAE,
   kTrackNumber = 0xD7,
@@ -34,6 +35,13 @@ inline uint64_t Unsigned(std::string_view bytes) {
   uint64_t value = 0;
   for (const char byte : bytes) value = value << 8 | static_cast<uint8_t>(byte);
   return value;
+}
+
+// A big-endian integer in two's complement.
+inline int64_t Signed(std::string_view bytes) {
+  if (bytes.empty()) return 0;
+  const size_t spare_bits = bytes.size() < 8 ? 64 - 8 * bytes.size() : 0;
+  return static_cast<int64_t>(Unsigned(bytes) << spare_bits) >> spare_bits;
 }
 
 // EBML's variable-length integer, whose leading zeros give its width.

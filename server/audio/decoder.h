@@ -31,8 +31,9 @@ struct AudioBlock {
   std::vector<float> samples;
 };
 
-// Turns one stream's bytes into samples on its timeline. Not thread-safe. Bad audio is
-// INVALID_ARGUMENT with the cause, after the blocks that came before it.
+// Turns one stream's bytes into samples on its timeline. Not thread-safe. A bad Opus packet is
+// concealed, and a bad Ogg page is a gap. Worse audio is INVALID_ARGUMENT with the cause, after the
+// blocks that came before it.
 class AudioDecoder {
  public:
   // The first sample will be at `start`, as for a resumed stream.
@@ -46,6 +47,8 @@ class AudioDecoder {
   virtual void Finish() = 0;
   // Decodes the next block; empty when more input is needed, or at the end.
   virtual absl::StatusOr<std::optional<AudioBlock>> Next() = 0;
+  // How many packets were concealed and pages lost so far.
+  virtual int damaged_count() const { return 0; }
 };
 
 // Decodes a whole clip, with zeros for its gaps. A clip longer than `limit` is INVALID_ARGUMENT.

@@ -21,7 +21,8 @@ struct Packet {
   std::string data;
   // At 48 kHz, in the container's own time: where the packet starts, when that is known...
   std::optional<int64_t> position;
-  // ...and how much of its end is padding.
+  // ...and how much of its start and of its end is padding.
+  int64_t lead = 0;
   int64_t trim = 0;
 };
 
@@ -35,6 +36,8 @@ class Demuxer {
   virtual absl::StatusOr<std::optional<Packet>> Next() = 0;
   // Whether the bytes so far end where a recording may.
   virtual bool AtBoundary() const = 0;
+  // In how many places it has passed over damage.
+  virtual int damaged_count() const { return 0; }
 };
 
 std::unique_ptr<Demuxer> MakeOggDemuxer();

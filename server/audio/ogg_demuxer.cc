@@ -39,8 +39,12 @@ class OggDemuxer : public Demuxer {
       const int found = ogg_sync_pageout(&sync_, &page);
       if (found == 0) return std::nullopt;
       // Bytes that are no page were skipped. The next page's position shows what was lost.
+      if (found > 0) {
+        // A tag may lie between two recordings that were joined.
+        if (damaged_ && !(ended_ && ogg_page_bos(&page) != 0)) ++lost_count_;
+        RETURN_IF_ERROR(ReadPage(page));
+      }
       damaged_ = found < 0;
-      if (!damaged_) RETURN_IF_ERROR(ReadPage(page));
     }
     Packet packet = std::move(packets_.front());
     packets_.pop_front();
@@ -53,6 +57,8 @@ class OggDemuxer : public Demuxer {
                                 sync_.fill - sync_.returned);
     return found_opus_ && (ended_ ? !rest.starts_with("OggS") : rest.empty() && !damaged_);
   }
+
+  int damaged_count() const override { return lost_count_; }
 
  private:
   absl::Status ReadPage(ogg_page& page) {
@@ -90,7 +96,14 @@ class OggDemuxer : public Demuxer {
     int64_t length = 0;
     ogg_packet packet;
     while (const int found = ogg_stream_packetout(&stream_, &packet)) {
-      if (found < 0 || ++packet_count_ == 2) continue;  // A lost page, or the comments.
+      if (found < 0) {
+        // A resumed stream leaves out the pages between its header and its first audio.
+        if (packet_count_ > 2 && !damaged_) ++lost_count_;
+        // The page that was lost held the comments, so what comes next is audio.
+        if (packet_count_ == 1) ++packet_count_;
+        continue;
+      }
+      if (++packet_count_ == 2) continue;  // The comments.
       packets_.push_back({.is_head = packet_count_ == 1,
                           .data = {reinterpret_cast<const char*>(packet.packet),
                                    static_cast<size_t>(packet.bytes)}});
@@ -113,6 +126,7 @@ class OggDemuxer : public Demuxer {
   std::deque<Packet> packets_;
   int64_t packet_count_ = 0;  // In this link of the chain.
   std::optional<int64_t> end_;
+  int lost_count_ = 0;
   bool found_opus_ = false;
   bool ended_ = false;
   bool damaged_ = false;

@@ -34,15 +34,18 @@ class PacketDecoder : public AudioDecoder {
     return absl::OkStatus();
   }
 
-  void Finish() override {}
+  void Finish() override { finished_ = true; }
 
   absl::StatusOr<std::optional<AudioBlock>> Next() override {
     while (!packets_.empty()) {
       ASSIGN_OR_RETURN(AudioBlock block, Step());
       if (!block.samples.empty()) return block;
     }
+    if (finished_) RETURN_IF_ERROR(timeline_.CheckSomeDecoded());
     return std::nullopt;
   }
+
+  int damaged_count() const override { return timeline_.concealed_count(); }
 
  private:
   absl::StatusOr<AudioBlock> Step() {
@@ -64,6 +67,7 @@ class PacketDecoder : public AudioDecoder {
   OpusTimeline timeline_;
   std::deque<v1::OpusPacket> packets_;
   int64_t last_position_ = -1;
+  bool finished_ = false;
 };
 
 absl::Status NameUnsupported(std::string_view start) {
@@ -116,8 +120,11 @@ class ContainerDecoder : public AudioDecoder {
         continue;
       }
       if (packet->position) RETURN_IF_ERROR(FollowGap(*packet->position / kDecimation));
+      const int64_t lead = std::min<int64_t>(packet->lead / kDecimation, kLongestPacketSamples);
+      // The container's times count padding, which must not look like a gap afterwards.
+      if (origin_) *origin_ -= std::max<int64_t>(lead - timeline_.pre_skip(), 0);
       ASSIGN_OR_RETURN(AudioBlock block,
-                       timeline_.Decode(packet->data, packet->trim / kDecimation));
+                       timeline_.Decode(packet->data, lead, packet->trim / kDecimation));
       if (!block.samples.empty()) return block;
     }
     if (finished_ && (demuxer_ ? !demuxer_->AtBoundary() : !start_.empty())) {
@@ -125,7 +132,12 @@ class ContainerDecoder : public AudioDecoder {
           absl::StrCat("the recording is cut short after ",
                        absl::FormatDuration(SamplesToDuration(timeline_.position()))));
     }
+    if (finished_) RETURN_IF_ERROR(timeline_.CheckSomeDecoded());
     return std::nullopt;
+  }
+
+  int damaged_count() const override {
+    return timeline_.concealed_count() + (demuxer_ ? demuxer_->damaged_count() : 0);
   }
 
  private:
@@ -133,7 +145,12 @@ class ContainerDecoder : public AudioDecoder {
 
   // A container's times may start anywhere, as when it resumes, so only their steps count.
   absl::Status FollowGap(int64_t container_position) {
-    if (!origin_) origin_ = timeline_.position() - container_position;
+    if (!origin_) {
+      // They also count the pre-skip. The usual few milliseconds pass as jitter, and must: `ingest`
+      // derives ids from the lengths of files, so a length may not change between releases.
+      const int64_t skip = timeline_.pre_skip() > kJitterSamples / 2 ? timeline_.pre_skip() : 0;
+      origin_ = timeline_.position() - skip - container_position;
+    }
     const int64_t position = *origin_ + container_position;
     if (position <= timeline_.position() + kJitterSamples) return absl::OkStatus();
     RETURN_IF_ERROR(CheckOffset(SamplesToDuration(position)));

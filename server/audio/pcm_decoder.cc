@@ -1,11 +1,12 @@
 #include <soxr.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cmath>
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "proto/support/downmix.h"
 #include "server/audio/decoders.h"
 
 namespace earwitness {
@@ -27,6 +28,7 @@ class PcmDecoder : public AudioDecoder {
         channels_(std::max(format.channels(), 1)),
         rate_hz_(format.sample_rate_hz()),
         resampler_(std::move(resampler)),
+        downmix_(rate_hz_, channels_),
         position_(start) {}
 
   absl::Status Push(const v1::AudioChunk& chunk) override {
@@ -63,7 +65,7 @@ class PcmDecoder : public AudioDecoder {
     if (floats_) {
       float value = 0;
       std::memcpy(&value, bytes, sizeof(value));
-      return std::isfinite(value) ? std::clamp(value, -1.0F, 1.0F) : 0;
+      return value;
     }
     int16_t value = 0;
     std::memcpy(&value, bytes, sizeof(value));
@@ -74,8 +76,10 @@ class PcmDecoder : public AudioDecoder {
   std::vector<float> TakeFrames() {
     const size_t frame_bytes = channels_ * (floats_ ? sizeof(float) : sizeof(int16_t));
     std::vector<float> mono(std::min<size_t>((buffer_.size() - read_) / frame_bytes, rate_hz_ / 2));
-    for (float& frame : mono) {
-      for (int channel = 0; channel < channels_; ++channel) frame += TakeSample() / channels_;
+    std::array<float, kMostChannels> frame{};
+    for (float& mixed : mono) {
+      for (int channel = 0; channel < channels_; ++channel) frame[channel] = TakeSample();
+      mixed = downmix_.Mix(frame.data());
     }
     return mono;
   }
@@ -95,6 +99,7 @@ class PcmDecoder : public AudioDecoder {
   const int channels_;
   const int rate_hz_;
   const Resampler resampler_;
+  Downmix downmix_;
   std::string buffer_;
   size_t read_ = 0;
   int64_t position_;

@@ -134,7 +134,7 @@ class WebmDemuxer : public Demuxer {
         return ReadBlock(body, 0);
       default:
         return ReadBlock(ebml::Child(body, ebml::kBlock),
-                         ebml::Unsigned(ebml::Child(body, ebml::kDiscardPadding)));
+                         ebml::Signed(ebml::Child(body, ebml::kDiscardPadding)));
     }
     return absl::OkStatus();
   }
@@ -155,7 +155,8 @@ class WebmDemuxer : public Demuxer {
         "the WebM stream's audio is ", absl::CHexEscape(audio_codec_), "; convert it to Opus"));
   }
 
-  absl::Status ReadBlock(std::string_view block, uint64_t padding_ns) {
+  // Negative padding lies at the start of the block.
+  absl::Status ReadBlock(std::string_view block, int64_t padding_ns) {
     const auto track = ebml::TakeVarint(block);
     if (!track || block.size() < 3) return Damaged("a block has no header");
     if (track->value() != track_) return absl::OkStatus();
@@ -163,6 +164,7 @@ class WebmDemuxer : public Demuxer {
     ASSIGN_OR_RETURN(const auto frames, Unlace(block.substr(3), block[2] >> 1 & 3));
     for (const std::string_view frame : frames) packets_.push_back({.data = std::string(frame)});
     packets_.front().position = Samples(ticks * tick_ns_);
+    packets_.front().lead = Samples(-static_cast<double>(padding_ns));
     packets_.back().trim = Samples(static_cast<double>(padding_ns));
     return absl::OkStatus();
   }

@@ -279,6 +279,7 @@ class Stream final : public ListenStream {
     *progress.mutable_decoded_offset() = ToProto(SamplesToDuration(decoded_));
     progress.set_forgotten_count(log_->forgotten_count());
     progress.set_paused_count(log_->paused_count());
+    if (decoder_ != nullptr) progress.set_damaged_count(decoder_->damaged_count());
   }
 
   IngestContext& context_;

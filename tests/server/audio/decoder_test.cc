@@ -28,6 +28,13 @@ std::vector<float> Tone(double seconds, int rate_hz = 48000, int channels = 1) {
   return samples;
 }
 
+// Stereo whose channels cancel.
+std::vector<float> InvertedTone(double seconds) {
+  std::vector<float> samples = Tone(seconds, 48000, 2);
+  for (size_t i = 1; i < samples.size(); i += 2) samples[i] *= -1;
+  return samples;
+}
+
 double Rms(absl::Span<const float> samples) {
   return std::sqrt(std::inner_product(samples.begin(), samples.end(), samples.begin(), 0.0) /
                    samples.size());
@@ -46,7 +53,8 @@ struct Opus {
   int packet_ms;
 };
 
-Opus Encode(double seconds, int packet_ms = 20, int channels = 1, int gain_db = 0) {
+Opus Encode(double seconds, int packet_ms = 20, int channels = 1, int gain_db = 0,
+            bool inverted = false) {
   const int family = channels > 2 ? 1 : 0;
   int streams = 0;
   int coupled = 0;
@@ -59,7 +67,7 @@ Opus Encode(double seconds, int packet_ms = 20, int channels = 1, int gain_db = 
     opus.head += static_cast<char>(byte);
   if (family != 0)
     opus.head += std::string{static_cast<char>(streams), static_cast<char>(coupled)} + mapping;
-  const std::vector<float> tone = Tone(seconds, 48000, channels);
+  const std::vector<float> tone = inverted ? InvertedTone(seconds) : Tone(seconds, 48000, channels);
   const size_t frames = 48 * packet_ms;
   for (size_t at = 0; at + frames * channels <= tone.size(); at += frames * channels) {
     std::string& packet = opus.packets.emplace_back(8000, '\0');
@@ -197,6 +205,51 @@ TEST(Pcm, SamplesThatAreNotFiniteBecomeSilence) {
       ::testing::ElementsAre(0, 0, 1, 0.5));
 }
 
+TEST(Pcm, AnInvertedChannelIsTurnedOverHoweverTheBytesAreCut) {
+  const Format format = MakeFormat(Format::ENCODING_PCM_F32LE, 48000, 2);
+  EXPECT_NEAR(Rms(Decode(Bytes(InvertedTone(1)), 999, format).value()), 0.212, 0.005);
+  const std::string changing = Bytes(Tone(1, 48000, 2)) + Bytes(InvertedTone(2));
+  const Format unresampled = MakeFormat(Format::ENCODING_PCM_F32LE, 16000, 2);
+  ASSERT_OK_AND_ASSIGN(const auto samples, Decode(changing, 999, unresampled));
+  EXPECT_NEAR(Rms(absl::MakeSpan(samples).last(48000)), 0.212, 0.005);
+  EXPECT_EQ(Decode(changing, 1 << 30, unresampled).value(), samples);
+}
+
+TEST(Pcm, UnrelatedChannelsAreAveraged) {
+  std::mt19937 random(1);
+  std::vector<float> noise(32000);
+  for (float& sample : noise) sample = std::uniform_real_distribution(-0.5F, 0.5F)(random);
+  for (size_t i = 0; i < 200; i += 2) noise[i + 1] = noise[i];
+  ASSERT_OK_AND_ASSIGN(const auto samples,
+                       Decode(Bytes(noise), 999, MakeFormat(Format::ENCODING_PCM_F32LE, 16000, 2)));
+  for (size_t i = 0; i < samples.size(); ++i) {
+    ASSERT_EQ(samples[i], (noise[2 * i] + noise[2 * i + 1]) / 2) << i;
+  }
+}
+
+TEST(Containers, ALongPreSkipIsNoGap) {
+  Opus opus = Encode(1);
+  opus.head.replace(10, 2, "\xC0\x5D");  // Half a second.
+  for (const std::string& file : {Ogg(opus), Webm(opus)}) {
+    EXPECT_EQ(Decode(file).value().size(), kTimelineRateHz / 2);
+  }
+}
+
+TEST(Containers, WebmPaddingIsAtTheStartOfABlockIfItIsNegative) {
+  Opus opus = Encode(0.12);
+  const std::string last = opus.packets.back();
+  opus.packets.pop_back();
+  const auto padded = [&](int64_t nanoseconds) {
+    const std::string block = Element("\xA1", "\x82" + Number(100, 2) + Number(0, 1) + last);
+    return Decode(Webm(opus) + Element("\xA0", block + Element("\x75\xA2", Number(nanoseconds, 3))))
+        .value();
+  };
+  std::vector<float> whole = padded(0);
+  EXPECT_EQ(padded(5'000'000), std::vector(whole.begin(), whole.end() - 80));
+  whole.erase(whole.end() - 320, whole.end() - 240);
+  EXPECT_EQ(padded(-5'000'000), whole);
+}
+
 TEST(Containers, PreSkipEndTrimAndGainAreHonoured) {
   ASSERT_OK_AND_ASSIGN(const auto plain, Decode(Ogg(Encode(1), 1, /*trim=*/1200)));
   EXPECT_EQ(plain.size(), (48000 - kPreSkip - 1200) / 3);
@@ -283,6 +336,43 @@ TEST(BarePackets, LossIsConcealedAndSilenceKeepsItsLength) {
     EXPECT_GT(Rms(absl::MakeSpan(samples).subspan(5 * packet, packet)), 0.03) << packet_ms;
     EXPECT_EQ(Rms(absl::MakeSpan(samples).subspan(2 * kTimelineRateHz, kTimelineRateHz)), 0);
   }
+}
+
+TEST(Opus, AnInvertedChannelDoesNotCancelTheOther) {
+  const Opus opus = Encode(1, 20, 2, 0, /*inverted=*/true);
+  EXPECT_GT(Rms(Decode(Ogg(opus)).value()), 0.18);
+  EXPECT_GT(Rms(Decode(Webm(opus)).value()), 0.18);
+  v1::Audio audio = Packets(opus, absl::ZeroDuration(), 100);
+  EXPECT_GT(Rms(DecodeClip(audio, absl::Minutes(1)).value()), 0.18);
+}
+
+// Code 3 promises a count of frames, and none follows.
+constexpr std::string_view kMalformedPacket = "\xFF";
+
+TEST(Opus, AMalformedPacketIsConcealedAndCounted) {
+  Opus opus = Encode(1);
+  const size_t size = Decode(Webm(opus)).value().size();
+  opus.packets[20] = kMalformedPacket;
+  for (const std::string& file : {Ogg(opus), Webm(opus)}) {
+    ASSERT_OK_AND_ASSIGN(const auto samples, Decode(file));
+    EXPECT_EQ(samples.size(), size);
+    EXPECT_GT(Rms(absl::MakeSpan(samples).subspan(20 * 320, 200)), 0.05);
+  }
+  const v1::Audio audio = Packets(opus, absl::ZeroDuration(), 100);
+  ASSERT_OK_AND_ASSIGN(const auto decoder, AudioDecoder::Create(audio.format()));
+  ASSERT_OK(decoder->Push(audio.content()));
+  int64_t end = 0;
+  while (const auto block = decoder->Next().value()) end = block->start + block->samples.size();
+  EXPECT_EQ(end, kTimelineRateHz);
+  EXPECT_EQ(decoder->damaged_count(), 1);
+}
+
+TEST(Opus, AudioThatIsMostlyMalformedIsRefused) {
+  Opus opus = Encode(2);
+  std::fill(opus.packets.begin() + 10, opus.packets.end(), kMalformedPacket);
+  EXPECT_THAT(Decode(Webm(opus)), FailsWith(kInvalid, "may not be Opus"));
+  opus.packets = {std::string(kMalformedPacket)};
+  EXPECT_THAT(Decode(Webm(opus)), FailsWith(kInvalid, "cannot be decoded"));
 }
 
 TEST(BarePackets, AJumpPastThirtyTwoBitsOfSamplesMakesNoAudio) {
