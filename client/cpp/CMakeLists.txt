@@ -1,6 +1,7 @@
 earwitness_library(client PUBLIC earwitness_base earwitness_proto
-                   PRIVATE earwitness_stubs absl::cleanup PkgConfig::opus PkgConfig::ogg
-                           PkgConfig::sndfile PkgConfig::soxr PkgConfig::libsodium)
+                   PRIVATE earwitness_stubs absl::cleanup absl::cord PkgConfig::opus PkgConfig::ogg
+                           PkgConfig::sndfile PkgConfig::libmpg123 PkgConfig::soxr
+                           PkgConfig::libsodium)
 # The codecs do the heavy work.
 target_compile_options(earwitness_client PRIVATE -O1)
 

@@ -1,10 +1,8 @@
-#include <sndfile.h>
-
 #include <algorithm>
-#include <cstdio>
+#include <deque>
 #include <utility>
 
-#include "absl/strings/match.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "client/cpp/audio_format.h"
 #include "client/cpp/audio_source.h"
@@ -12,188 +10,228 @@
 #include "client/cpp/digest.h"
 #include "client/cpp/file_bytes.h"
 #include "client/cpp/opus_encoder.h"
+#include "client/cpp/sample_reader.h"
 #include "proto/support/status_macros.h"
 
 namespace earwitness {
 namespace {
 
 constexpr size_t kBlockBytes = 32 << 10;
-constexpr std::string_view kConvert =
-    "convert it to WAV, FLAC, MP3 or Ogg, as with `ffmpeg -i INPUT output.opus`";
+// Too few, after a recording, to have held a word.
+constexpr size_t kFewBytes = 256;
+constexpr std::string_view kNotAudioMark = "earwitness/not-audio";
 
-// Skips the ID3 tag that may come before MP3 or AAC.
-std::string_view AfterTag(std::string_view bytes) {
-  constexpr size_t kTagHeaderBytes = 10;
-  if (!bytes.starts_with("ID3") || bytes.size() < kTagHeaderBytes) return bytes;
-  size_t size = 0;
-  for (const char byte : bytes.substr(6, 4)) size = size << 7 | (byte & 0x7F);
-  return bytes.substr(std::min(bytes.size(), kTagHeaderBytes + size));
-}
-
-// Names the common formats that cannot be read.
-absl::Status RefuseByName(std::string_view bytes) {
-  if (bytes.empty()) return absl::InvalidArgumentError("it is empty");
-  bytes = AfterTag(bytes);
-  if (bytes.size() < 8) return absl::OkStatus();
-  const bool adts =
-      static_cast<uint8_t>(bytes[0]) == 0xFF && (static_cast<uint8_t>(bytes[1]) & 0xF6) == 0xF0;
-  const bool matroska_aac =
-      bytes.starts_with("\x1A\x45\xDF\xA3") && absl::StrContains(bytes.substr(0, 8192), "A_AAC");
-  std::string_view name;
-  if (adts || matroska_aac || bytes.starts_with("ADIF")) name = "AAC";
-  if (bytes.substr(4, 4) == "ftyp") name = "MP4 or M4A (usually AAC)";
-  if (bytes.starts_with("#!AMR")) name = "AMR";
-  if (bytes.starts_with("\x30\x26\xB2\x75")) name = "WMA";
-  if (name.empty()) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(name, " is not supported; ", kConvert));
-}
-
-// libsndfile over bytes in memory, which must outlive it.
-class SoundFile {
+class UnchangedPartSource final : public AudioSource {
  public:
-  static absl::StatusOr<std::unique_ptr<SoundFile>> Open(std::string_view bytes) {
-    static SF_VIRTUAL_IO io = {
-        .get_filelen = Length, .seek = Seek, .read = ReadBytes, .write = nullptr, .tell = Tell};
-    auto self = std::make_unique<SoundFile>();
-    self->bytes_ = bytes;
-    self->file_.reset(sf_open_virtual(&io, SFM_READ, &self->info_, self.get()));
-    if (self->file_ != nullptr) return self;
-    if (sf_error(nullptr) == SF_ERR_UNRECOGNISED_FORMAT) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("it is not audio in a known format; ", kConvert));
-    }
-    return absl::InvalidArgumentError(absl::StrCat("cannot decode it: ", sf_strerror(nullptr)));
-  }
-
-  const SF_INFO& info() const { return info_; }
-
-  // Up to a second; empty at the end.
-  absl::StatusOr<std::vector<float>> Read() {
-    constexpr int kMaxFrames = 48000;
-    const sf_count_t wanted = std::min(info_.samplerate, kMaxFrames);
-    std::vector<float> samples(wanted * info_.channels);
-    const sf_count_t frames = sf_readf_float(file_.get(), samples.data(), wanted);
-    if (sf_error(file_.get()) != SF_ERR_NO_ERROR) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("it is damaged or cut short: ", sf_strerror(file_.get())));
-    }
-    samples.resize(frames * info_.channels);
-    return samples;
-  }
-
- private:
-  static SoundFile& Self(void* self) { return *static_cast<SoundFile*>(self); }
-  static sf_count_t Length(void* self) { return std::ssize(Self(self).bytes_); }
-  static sf_count_t Tell(void* self) { return Self(self).position_; }
-  static sf_count_t Seek(sf_count_t offset, int whence, void* self) {
-    if (whence == SEEK_CUR) offset += Tell(self);
-    if (whence == SEEK_END) offset += Length(self);
-    return offset < 0 ? -1 : Self(self).position_ = offset;
-  }
-  static sf_count_t ReadBytes(void* into, sf_count_t count, void* self) {
-    if (Tell(self) >= Length(self)) return 0;
-    count = static_cast<sf_count_t>(
-        Self(self).bytes_.copy(static_cast<char*>(into), count, Tell(self)));
-    Self(self).position_ += count;
-    return count;
-  }
-
-  std::string_view bytes_;
-  sf_count_t position_ = 0;
-  SF_INFO info_{};
-  std::unique_ptr<SNDFILE, decltype(&sf_close)> file_{nullptr, sf_close};
-};
-
-class UnchangedFileSource final : public AudioSource {
- public:
-  explicit UnchangedFileSource(FileBytes bytes) : bytes_(std::move(bytes)), rest_(bytes_.view()) {}
+  explicit UnchangedPartSource(const FilePart& part) : rest_(part.bytes), fault_(part.fault) {}
 
   absl::StatusOr<std::string> Read() override {
     std::string block(rest_.substr(0, kBlockBytes));
     rest_.remove_prefix(block.size());
     return block;
   }
+  std::vector<std::string> Notices() const override {
+    return std::vector<std::string>(fault_.empty() ? 0 : 1, fault_);
+  }
 
  private:
-  const FileBytes bytes_;
   std::string_view rest_;
+  const std::string fault_;
 };
 
 class EncodedSource final : public AudioSource {
  public:
-  EncodedSource(FileBytes bytes, std::unique_ptr<SoundFile> file,
-                std::unique_ptr<OggOpusEncoder> encoder)
-      : bytes_(std::move(bytes)), file_(std::move(file)), encoder_(std::move(encoder)) {}
+  explicit EncodedSource(std::unique_ptr<SampleReader> reader) : reader_(std::move(reader)) {}
 
   absl::StatusOr<std::string> Read() override {
-    while (!ended_) {
-      ASSIGN_OR_RETURN(const std::vector<float> samples, file_->Read());
-      ended_ = samples.empty();
-      ASSIGN_OR_RETURN(std::string pages, ended_ ? encoder_->Finish() : encoder_->Push(samples));
-      if (!pages.empty()) return pages;
+    std::string pages;
+    while (!ended_ && pages.empty()) {
+      ASSIGN_OR_RETURN(const Samples block, reader_->Read());
+      ended_ = block.interleaved.empty();
+      const std::pair format(block.sample_rate_hz, block.channels);
+      if (encoder_ != nullptr && (ended_ || format != format_)) {
+        ASSIGN_OR_RETURN(pages, std::exchange(encoder_, nullptr)->Finish());
+      }
+      if (ended_) break;
+      if (encoder_ == nullptr) {
+        format_ = format;
+        ASSIGN_OR_RETURN(encoder_, OggOpusEncoder::Create(format.first, format.second));
+      }
+      ASSIGN_OR_RETURN(const std::string more, encoder_->Push(block.interleaved));
+      pages += more;
+    }
+    return pages;
+  }
+  std::vector<std::string> Notices() const override {
+    return std::vector<std::string>(reader_->fault().empty() ? 0 : 1, reader_->fault());
+  }
+
+ private:
+  const std::unique_ptr<SampleReader> reader_;
+  std::unique_ptr<OggOpusEncoder> encoder_;
+  // The encoder's rate and channels.
+  std::pair<int, int> format_;
+  bool ended_ = false;
+};
+
+// Plays a file's parts in turn.
+class JoinedSource final : public AudioSource {
+ public:
+  explicit JoinedSource(FileBytes bytes) : bytes_(std::move(bytes)) {}
+
+  void Add(std::unique_ptr<AudioSource> part) { parts_.push_back(std::move(part)); }
+  void Report(std::string notice) { notices_.push_back(std::move(notice)); }
+
+  absl::StatusOr<std::string> Read() override {
+    while (!parts_.empty()) {
+      ASSIGN_OR_RETURN(std::string bytes, parts_.front()->Read());
+      if (!bytes.empty()) return bytes;
+      for (std::string& notice : parts_.front()->Notices()) Report(std::move(notice));
+      parts_.pop_front();
     }
     return "";
   }
 
+  std::vector<std::string> Notices() const override {
+    std::vector<std::string> all = notices_;
+    for (const auto& part : parts_) {
+      for (std::string& notice : part->Notices()) all.push_back(std::move(notice));
+    }
+    all.erase(std::unique(all.begin(), all.end()), all.end());
+    return all;
+  }
+
  private:
+  // The parts point into these.
   const FileBytes bytes_;
-  const std::unique_ptr<SoundFile> file_;
-  const std::unique_ptr<OggOpusEncoder> encoder_;
-  bool ended_ = false;
+  std::deque<std::unique_ptr<AudioSource>> parts_;
+  std::vector<std::string> notices_;
 };
 
-absl::StatusOr<AudioFile> Open(const FileBytes& bytes) {
-  const std::string_view view = bytes.view();
-  RETURN_IF_ERROR(RefuseByName(view));
-  if (IsOpusContainer(view)) {
-    ContainerSplitter splitter;
-    for (size_t at = 0; at < view.size(); at += kBlockBytes) {
-      splitter.Push(view.substr(at, kBlockBytes));
-    }
-    return AudioFile{std::make_unique<UnchangedFileSource>(bytes), Digest(view),
-                     splitter.duration()};
+absl::StatusOr<OpenedPart> ChooseDecoder(const FileBytes& file, const FilePart& part) {
+  switch (part.kind) {
+    case FilePart::Kind::kNotAudio:
+      return NotAudio();
+    case FilePart::Kind::kMp3:
+      return OpenWithMpg123(part);
+    case FilePart::Kind::kWebmOpus:
+    case FilePart::Kind::kFfmpeg:
+      return OpenWithFfmpeg(file, part);
+    case FilePart::Kind::kOggOpus:
+    case FilePart::Kind::kSoundFile:
+      break;
   }
-  ASSIGN_OR_RETURN(auto file, SoundFile::Open(view));
-  const SF_INFO info = file->info();
-  if (info.frames == 0) return absl::InvalidArgumentError("it holds no samples");
-  ASSIGN_OR_RETURN(auto encoder, OggOpusEncoder::Create(info.samplerate, info.channels));
-  return AudioFile{std::make_unique<EncodedSource>(bytes, std::move(file), std::move(encoder)),
-                   Digest(view),
-                   absl::Seconds(info.frames == SF_COUNT_MAX ? 0 : info.frames) / info.samplerate};
+  absl::StatusOr<OpenedPart> opened = OpenWithLibsndfile(part);
+  // These containers may hold a codec that only FFmpeg knows, such as AAC or Speex.
+  if (opened.ok() || part.demuxer.empty()) return opened;
+  return OpenWithFfmpeg(file, part);
+}
+
+absl::StatusOr<OpenedPart> OpenDecoder(const FileBytes& file, const FilePart& part) {
+  absl::StatusOr<OpenedPart> opened = ChooseDecoder(file, part);
+  if (opened.ok() && opened->reader == nullptr) {
+    opened = absl::InvalidArgumentError("it holds no samples");
+  }
+  if (opened.ok()) opened->reader->Report(part.fault);
+  // A known fault says more than a decoder's complaint of it.
+  if (absl::IsInvalidArgument(opened.status()) && !part.fault.empty()) {
+    return absl::InvalidArgumentError(part.fault);
+  }
+  return opened;
+}
+
+absl::Duration ContainerDuration(std::string_view bytes) {
+  ContainerSplitter splitter;
+  for (size_t at = 0; at < bytes.size(); at += kBlockBytes) {
+    splitter.Push(bytes.substr(at, kBlockBytes));
+  }
+  return splitter.duration();
+}
+
+// Without `keep_webm`, a WebM's sound is taken out of it.
+absl::StatusOr<AudioFile> Open(const FileBytes& bytes, bool keep_webm) {
+  if (bytes.view().empty()) return NotAudio("it is empty");
+  auto source = std::make_unique<JoinedSource>(bytes);
+  AudioFile file;
+  for (std::string_view rest = bytes.view(); !rest.empty();) {
+    const bool first = rest.size() == bytes.view().size();
+    const FilePart part = TakePart(rest);
+    if (first) file.recorded = part.recorded;
+    if (part.kind == FilePart::Kind::kOggOpus ||
+        (part.kind == FilePart::Kind::kWebmOpus && first && keep_webm)) {
+      source->Add(std::make_unique<UnchangedPartSource>(part));
+      file.duration += ContainerDuration(part.bytes);
+      continue;
+    }
+    if (!first && IsTagOrPadding(part.bytes)) continue;
+    absl::StatusOr<OpenedPart> opened = OpenDecoder(bytes, part);
+    if (!opened.ok() && first) return opened.status();
+    if (IsNotAudio(opened.status()) && part.bytes.size() < kFewBytes) continue;
+    if (!opened.ok()) {
+      source->Report(absl::StrCat("a later part of ", part.bytes.size(),
+                                  " bytes was left out: ", opened.status().message()));
+      continue;
+    }
+    if (first) {
+      file.recorded = opened->recorded;
+      file.needs_ffmpeg = opened->needs_ffmpeg;
+      file.header_duration = opened->header_duration;
+    } else if (!file.header_duration) {
+      file.header_duration = file.duration;
+    }
+    file.duration += opened->duration;
+    source->Add(EncodeSamples(std::move(opened->reader)));
+  }
+  file.source = std::move(source);
+  file.digest = Digest(bytes.view());
+  return file;
 }
 
 absl::Status InFile(const std::string& path, const absl::Status& status) {
-  return {status.code(), absl::StrCat(DisplayName(path), ": ", status.message())};
+  const std::string message = absl::StrCat(DisplayName(path), ": ", status.message());
+  return IsNotAudio(status) ? NotAudio(message) : absl::Status(status.code(), message);
 }
 
 }  // namespace
 
-bool IsOpusContainer(std::string_view start) {
-  return start.starts_with("\x1A\x45\xDF\xA3") ||
-         (start.starts_with("OggS") &&
-          absl::StrContains(start.substr(0, kSignatureBytes), "OpusHead"));
+absl::Status NotAudio(std::string_view why) {
+  absl::Status status = absl::InvalidArgumentError(why);
+  status.SetPayload(kNotAudioMark, absl::Cord());
+  return status;
+}
+
+bool IsNotAudio(const absl::Status& status) { return status.GetPayload(kNotAudioMark).has_value(); }
+
+std::unique_ptr<AudioSource> EncodeSamples(std::unique_ptr<SampleReader> reader) {
+  return std::make_unique<EncodedSource>(std::move(reader));
 }
 
 absl::StatusOr<AudioFile> OpenAudioBytes(std::string bytes) {
-  return Open(FileBytes(std::move(bytes)));
+  return Open(FileBytes(std::move(bytes)), /*keep_webm=*/true);
 }
 
 absl::StatusOr<AudioFile> OpenAudioFile(const std::string& path) {
   ASSIGN_OR_RETURN(const FileBytes bytes, FileBytes::Open(path));
-  absl::StatusOr<AudioFile> file = Open(bytes);
+  absl::StatusOr<AudioFile> file = Open(bytes, /*keep_webm=*/true);
   if (!file.ok()) return InFile(path, file.status());
   return file;
 }
 
 absl::StatusOr<Clip> ReadClip(const std::string& path) {
-  ASSIGN_OR_RETURN(AudioFile file, OpenAudioFile(path));
-  Clip clip{.digest = std::move(file.digest)};
+  ASSIGN_OR_RETURN(const FileBytes bytes, FileBytes::Open(path));
+  // A short video may not fit in a call, though its sound does.
+  absl::StatusOr<AudioFile> file = Open(bytes, bytes.view().size() <= kMaxClipBytes);
+  if (!file.ok()) return InFile(path, file.status());
+  Clip clip{.digest = std::move(file->digest)};
   clip.audio.mutable_format()->set_encoding(v1::AudioFormat::ENCODING_OPUS_CONTAINER);
   std::string& data = *clip.audio.mutable_content()->mutable_data();
   while (data.size() <= kMaxClipBytes) {
-    const absl::StatusOr<std::string> block = file.source->Read();
+    const absl::StatusOr<std::string> block = file->source->Read();
     if (!block.ok()) return InFile(path, block.status());
-    if (block->empty()) return clip;
+    if (block->empty()) {
+      clip.notices = file->source->Notices();
+      return clip;
+    }
     data += *block;
   }
   return InFile(path, absl::InvalidArgumentError(
@@ -202,14 +240,25 @@ absl::StatusOr<Clip> ReadClip(const std::string& path) {
 }
 
 absl::StatusOr<Samples> DecodeAudio(std::string_view bytes) {
-  RETURN_IF_ERROR(RefuseByName(bytes));
-  ASSIGN_OR_RETURN(const auto file, SoundFile::Open(bytes));
-  Samples all{file->info().samplerate, file->info().channels};
-  while (true) {
-    ASSIGN_OR_RETURN(const std::vector<float> samples, file->Read());
-    if (samples.empty()) return all;
-    all.interleaved.insert(all.interleaved.end(), samples.begin(), samples.end());
+  if (bytes.empty()) return NotAudio("it is empty");
+  const FileBytes file{std::string(bytes)};
+  Samples all;
+  for (std::string_view rest = file.view(); !rest.empty();) {
+    const absl::StatusOr<OpenedPart> opened = OpenDecoder(file, TakePart(rest));
+    if (all.channels > 0 && IsNotAudio(opened.status())) continue;
+    RETURN_IF_ERROR(opened.status());
+    while (true) {
+      ASSIGN_OR_RETURN(const Samples block, opened->reader->Read());
+      if (all.channels == 0) all = {block.sample_rate_hz, block.channels};
+      if (block.interleaved.empty()) break;
+      if (block.sample_rate_hz != all.sample_rate_hz || block.channels != all.channels) {
+        return absl::InvalidArgumentError("it joins recordings that differ in rate or channels");
+      }
+      all.interleaved.insert(all.interleaved.end(), block.interleaved.begin(),
+                             block.interleaved.end());
+    }
   }
+  return all;
 }
 
 }  // namespace earwitness

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/cpp/audio_format.h"
 #include "proto/support/ebml.h"
 
 namespace earwitness {
@@ -14,15 +15,9 @@ namespace {
 constexpr size_t kMaxHeldBytes = 8 << 20;
 
 // RFC 3533, section 6.
-constexpr size_t kOggHeaderBytes = 27;
 constexpr uint8_t kOggContinued = 1;
-constexpr uint8_t kOggFirstPage = 2;
 constexpr uint8_t kOggFullSegment = 255;
 constexpr int kGranuleRateHz = 48000;
-
-uint64_t LittleEndian(std::string_view bytes) {
-  return ebml::Unsigned(std::string(bytes.rbegin(), bytes.rend()));
-}
 
 absl::Duration GranuleDuration(int64_t granules) {
   return absl::Seconds(granules) / kGranuleRateHz;
@@ -83,13 +78,15 @@ void ContainerSplitter::EndHeader() {
 size_t ContainerSplitter::MeasureOggPage(std::string_view bytes,
                                          std::optional<ResumePoint>& resume) {
   if (bytes.size() < kOggHeaderBytes) return 0;
-  if (!bytes.starts_with("OggS")) return GiveUp(bytes);
+  const size_t size = OggPageBytes(bytes);
+  if (size == 0 && bytes.starts_with("OggS")) return 0;
+  if (!bytes.starts_with("OggS") || !HasRightChecksum(bytes.substr(0, size))) {
+    // Nothing on a damaged page can be believed. The last bytes may begin the next one.
+    return std::min(bytes.find("OggS", 1), bytes.size() - 3);
+  }
+
   const size_t segments = static_cast<uint8_t>(bytes[kOggHeaderBytes - 1]);
   const std::string_view lacing = bytes.substr(kOggHeaderBytes, segments);
-  size_t size = kOggHeaderBytes + segments;
-  for (const char segment : lacing) size += static_cast<uint8_t>(segment);
-  if (bytes.size() < size) return 0;
-
   const std::string_view body = bytes.substr(0, size).substr(kOggHeaderBytes + segments);
   const auto flags = static_cast<uint8_t>(bytes[5]);
   const auto granule = static_cast<int64_t>(LittleEndian(bytes.substr(6, 8)));

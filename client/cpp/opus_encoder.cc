@@ -6,10 +6,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "proto/support/downmix.h"
 #include "proto/support/status_macros.h"
 
 namespace earwitness {
@@ -78,6 +78,7 @@ struct OpusPacketEncoder::State {
                                                                         opus_encoder_destroy};
   std::unique_ptr<soxr, decltype(&soxr_delete)> resampler{nullptr, soxr_delete};
   int channels = 1;
+  Downmix downmix{kRateHz, 1};
   opus_int32 delay = 0;
   int64_t samples = 0;
   std::vector<float> pending;
@@ -99,6 +100,7 @@ absl::StatusOr<std::unique_ptr<OpusPacketEncoder>> OpusPacketEncoder::Create(int
   }
   auto state = std::make_unique<State>();
   state->channels = channels;
+  state->downmix = Downmix(sample_rate_hz, channels);
   int code = OPUS_OK;
   state->encoder.reset(opus_encoder_create(kRateHz, 1, OPUS_APPLICATION_AUDIO, &code));
   if (code != OPUS_OK) return OpusError(code);
@@ -119,10 +121,7 @@ absl::StatusOr<std::vector<std::string>> OpusPacketEncoder::Push(absl::Span<cons
         absl::StrCat(samples.size(), " samples are not whole frames of ", channels, " channels"));
   }
   std::vector<float> mono(samples.size() / channels);
-  for (size_t i = 0; i < samples.size(); ++i) {
-    if (!std::isfinite(samples[i])) continue;
-    mono[i / channels] += std::clamp(samples[i], -1.0F, 1.0F) / static_cast<float>(channels);
-  }
+  for (size_t i = 0; i < mono.size(); ++i) mono[i] = state_->downmix.Mix(&samples[i * channels]);
   RETURN_IF_ERROR(state_->Resample(mono, /*end=*/false));
   return state_->EncodePending();
 }

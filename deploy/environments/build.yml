@@ -21,6 +21,7 @@ dependencies:
   - libopus=1.6.1
   - libogg=1.3.5
   - libsndfile=1.2.2
+  - mpg123=1.33.7
   - soxr=0.1.3
   - libsodium=1.0.22
   - libutf8proc=2.11.3

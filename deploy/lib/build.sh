@@ -37,8 +37,17 @@ run_compile() {
   compile_in build "$@"
 }
 
+# Links the pinned FFmpeg into build/libexec, where the command looks before it tries the PATH.
+link_ffmpeg() {
+  local prefix
+  prefix=$(environment ffmpeg)
+  mkdir -p build/libexec
+  ln -sf "$prefix"/bin/{ffmpeg,ffprobe} build/libexec
+}
+
 run_build() {
   build_user_pack "$@"
+  link_ffmpeg
   say "Compiling"
   run_compile earwitnessd earwitness
 }

@@ -12,6 +12,7 @@ run_ctest() {
 
 run_test() {
   run_test_models
+  link_ffmpeg
   say "Compiling"
   run_compile
   say "Testing"
@@ -69,6 +70,7 @@ run_test_long() {
   local part parts=("$@")
   (($#)) || parts=(runs address threads llm packages hosts)
   run_test_models
+  link_ffmpeg
   for part in "${parts[@]}"; do
     case $part in
       runs) test_long_runs ;;

@@ -17,6 +17,6 @@ find_package(GTest CONFIG REQUIRED)
 find_package(benchmark CONFIG REQUIRED)
 
 find_package(PkgConfig REQUIRED)
-foreach(library opus ogg sndfile soxr libsodium libpq libutf8proc sentencepiece)
+foreach(library opus ogg sndfile libmpg123 soxr libsodium libpq libutf8proc sentencepiece)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()

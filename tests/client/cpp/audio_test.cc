@@ -100,10 +100,6 @@ TEST(AudioFile, PassesOggOpusThroughUnchanged) {
 
 TEST(AudioFile, NamesWhatItCannotRead) {
   const std::string filler(400, 'x');
-  EXPECT_THAT(ClipOf("\xFF\xF1\x50\x80" + filler), FailsWith(kInvalid, "AAC is not supported"));
-  EXPECT_THAT(ClipOf("ID3\x04\0\0\0\0\0\x02..\xFF\xF1\x50\x80"s + filler),
-              FailsWith(kInvalid, "AAC"));
-  EXPECT_THAT(ClipOf("\0\0\0\x20"s + "ftypM4A " + filler), FailsWith(kInvalid, "AAC"));
   EXPECT_THAT(ClipOf(filler), FailsWith(kInvalid, "misnamed.txt: it is not audio"));
   EXPECT_THAT(ClipOf(""), FailsWith(kInvalid, "empty"));
   EXPECT_THAT(ClipOf(Wav({}, 16000, 1)), FailsWith(kInvalid, "no samples"));
@@ -141,7 +137,9 @@ TEST(LiveAudio, FuzzedWavGivesAudioOrAClearRefusal) {
   const std::string wav = Wav(Tone(16000, 1, 40), 16000, 1);
   for (int trial = 0; trial < testing::FuzzTrials(300); ++trial) {
     const absl::Status status = Live(mutator.Damage(wav)).status();
-    ASSERT_TRUE(status.ok() || status.code() == kInvalid) << trial << ": " << status;
+    // A codec that only FFmpeg knows is a failed precondition where there is none.
+    ASSERT_TRUE(status.ok() || status.code() == kInvalid || absl::IsFailedPrecondition(status))
+        << trial << ": " << status;
   }
 }
 

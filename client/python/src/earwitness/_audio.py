@@ -76,7 +76,12 @@ def fitted(clip: v1.Audio) -> v1.Audio:
     import soxr
 
     frames = numpy.frombuffer(clip.content.data, kind).reshape(-1, clip.format.channels or 1)
-    mono = frames.mean(axis=1, dtype="float32") * (32768 if kind == "<f4" else 1)
+    # A channel that is inverted would cancel the first, so it is turned over.
+    wide = numpy.nan_to_num(frames.astype("float32"))
+    opposed = 4 * ((wide[:, :1] + wide) ** 2).sum(0) < ((wide[:, :1] - wide) ** 2).sum(0)
+    mono = numpy.where(opposed, -wide, wide).mean(axis=1, dtype="float32") * (
+        32768 if kind == "<f4" else 1
+    )
     mono = soxr.resample(numpy.nan_to_num(mono), clip.format.sample_rate_hz, _HEARING_RATE)
     return pcm(mono.round().clip(-32768, 32767).astype("<i2").tobytes(), _HEARING_RATE)
 
