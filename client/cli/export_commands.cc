@@ -85,7 +85,7 @@ absl::StatusOr<v1::RestoreResponse> RestorePass(const Context& context,
       return Within(absl::StrCat("lines ", lines[first].number, " to ", lines[end - 1].number),
                     reply.status());
     }
-    RETURN_IF_ERROR(reply.status());
+    if (!reply.ok()) return validate_only ? reply.status() : Partway(first, reply.status());
     all.set_added_count(all.added_count() + reply->added_count());
     all.set_repeated_count(all.repeated_count() + reply->repeated_count());
     all.set_forgotten_count(all.forgotten_count() + reply->forgotten_count());
@@ -108,10 +108,11 @@ absl::StatusOr<v1::RestoreResponse> RestorePass(const Context& context,
 }
 
 absl::Status RunRestore(Context& context) {
+  constexpr size_t kRestoreLineMegabytes = 64;
   const std::string path = context.arguments().Get("FILE");
   const std::string name = DisplayName(path);
-  ASSIGN_OR_RETURN(const FileBytes file, FileBytes::Open(path));
-  const absl::StatusOr<std::vector<Line>> lines = SplitLines(file.view(), /*most_megabytes=*/64);
+  ASSIGN_OR_RETURN(const FileBytes file, OpenLines(path, kRestoreLineMegabytes));
+  const absl::StatusOr<std::vector<Line>> lines = SplitLines(file.view(), kRestoreLineMegabytes);
   RETURN_IF_ERROR(Within(name, lines.status()));
   if (lines->empty()) return absl::InvalidArgumentError(absl::StrCat(name, " is empty"));
   const auto checked = RestorePass(context, *lines, /*validate_only=*/true);
@@ -120,12 +121,11 @@ absl::Status RunRestore(Context& context) {
   if (context.arguments().Has("--check")) {
     return context.Print(*checked, "The export is whole. Nothing was stored.");
   }
-  const auto all = RestorePass(context, *lines, /*validate_only=*/false);
-  RETURN_IF_ERROR(Within("stopped partway (run it again to finish)", all.status()));
+  ASSIGN_OR_RETURN(const auto all, RestorePass(context, *lines, /*validate_only=*/false));
   return context.Print(
-      *all, absl::StrCat("Restored ", Count(all->added_count(), "record"), " into ",
-                         context.space(), "; ", all->repeated_count(), " stored before, ",
-                         all->forgotten_count(), " skipped as forgotten."));
+      all, absl::StrCat("Restored ", Count(all.added_count(), "record"), " into ", context.space(),
+                        "; ", all.repeated_count(), " stored before, ", all.forgotten_count(),
+                        " skipped as forgotten."));
 }
 
 }  // namespace

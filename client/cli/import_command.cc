@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "client/cli/audio_input.h"
 #include "client/cli/commands.h"
 #include "client/cli/context.h"
 #include "client/cli/import_file.h"
@@ -38,7 +39,7 @@ class Importer {
     size_t first = 0;
     size_t bytes = 0;
     for (size_t i = 0; i < lines_.size(); ++i) {
-      ASSIGN_OR_RETURN(v1::Turn turn, Load(lines_[i]));
+      ASSIGN_OR_RETURN(v1::Turn turn, Load(lines_[i], /*with_notices=*/validate_only));
       if (i > first &&
           (i - first == kBatchTurns || bytes + turn.ByteSizeLong() > kImportBatchBytes)) {
         RETURN_IF_ERROR(Send(batch, std::exchange(first, i), all));
@@ -53,10 +54,11 @@ class Importer {
   }
 
  private:
-  absl::StatusOr<v1::Turn> Load(const ImportLine& line) const {
+  absl::StatusOr<v1::Turn> Load(const ImportLine& line, bool with_notices) const {
     v1::Turn turn = line.turn;
     if (line.audio_path.empty()) return turn;
-    absl::StatusOr<Clip> clip = ReadClip(folder_ / line.audio_path);
+    const std::string path = folder_ / line.audio_path;
+    absl::StatusOr<Clip> clip = with_notices ? ReadClipWithNotices(path) : ReadClip(path);
     RETURN_IF_ERROR(Within(LineName(line.number), clip.status()));
     *turn.mutable_audio() = std::move(clip->audio);
     turn.set_source_digest(std::move(clip->digest));
@@ -68,6 +70,7 @@ class Importer {
     ShowProgress(absl::StrCat(batch.validate_only() ? "Checked " : "Stored ", first, " of ",
                               Count(std::ssize(lines_), "turn")));
     const absl::StatusOr<v1::AddTurnsResponse> reply = context_.client().AddTurns(batch);
+    if (!reply.ok() && !batch.validate_only()) return Partway(first, reply.status());
     if (!reply.ok()) return Blame(batch, first, reply.status());
     if (context_.json()) all.mutable_records()->MergeFrom(reply->records());
     all.set_added_count(all.added_count() + reply->added_count());
@@ -83,7 +86,7 @@ class Importer {
   // Names the line that made the daemon refuse a batch, if one did.
   absl::Status Blame(const v1::AddTurnsRequest& batch, size_t first,
                      const absl::Status& refusal) const {
-    if (absl::IsUnavailable(refusal) || !batch.validate_only()) return refusal;
+    if (absl::IsUnavailable(refusal)) return refusal;
     v1::AddTurnsRequest one = batch;
     one.clear_turns();
     one.add_turns()->set_text("A valid turn, to see whether the request itself is at fault.");
@@ -126,7 +129,7 @@ std::string Summary(const v1::AddTurnsResponse& reply) {
 absl::Status RunImport(Context& context) {
   const std::string path = context.arguments().Get("FILE");
   const std::string name = DisplayName(path);
-  ASSIGN_OR_RETURN(const FileBytes bytes, FileBytes::Open(path));
+  ASSIGN_OR_RETURN(const FileBytes bytes, OpenLines(path, kImportLineMegabytes));
   const absl::StatusOr<ImportFile> file = ParseImportFile(
       bytes.view(),
       context.arguments().Has("--timezone") ? std::optional(context.zone()) : std::nullopt);
@@ -145,9 +148,8 @@ absl::Status RunImport(Context& context) {
     return context.Print(*checked, absl::StrCat("Checked ", Count(std::ssize(file->lines), "turn"),
                                                 ", and stored nothing."));
   }
-  const absl::StatusOr<v1::AddTurnsResponse> stored = importer.Pass(/*validate_only=*/false);
-  RETURN_IF_ERROR(Within("stopped partway (run it again to finish)", stored.status()));
-  return context.Print(*stored, Summary(*stored));
+  ASSIGN_OR_RETURN(const v1::AddTurnsResponse stored, importer.Pass(/*validate_only=*/false));
+  return context.Print(stored, Summary(stored));
 }
 
 }  // namespace

@@ -164,7 +164,7 @@ absl::StatusOr<ImportLine> ReadLine(std::string_view text, std::optional<absl::T
 
 absl::StatusOr<ImportFile> ParseImportFile(std::string_view text,
                                            std::optional<absl::TimeZone> zone) {
-  ASSIGN_OR_RETURN(const std::vector<Line> lines, SplitLines(text, /*most_megabytes=*/1));
+  ASSIGN_OR_RETURN(const std::vector<Line> lines, SplitLines(text, kImportLineMegabytes));
   ImportFile file;
   std::map<std::string, size_t> by_id;
   std::map<std::string, int> times_seen;

@@ -13,6 +13,8 @@
 
 namespace earwitness::cli {
 
+inline constexpr size_t kImportLineMegabytes = 1;
+
 struct ImportLine {
   int number = 0;
   // Without its audio. A line with no id gets one from its content.

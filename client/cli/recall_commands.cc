@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/civil_time.h"
 #include "absl/time/clock.h"
+#include "client/cli/audio_input.h"
 #include "client/cli/commands.h"
 #include "client/cli/context.h"
 #include "client/cli/records.h"
@@ -61,7 +62,7 @@ absl::StatusOr<v1::AskRequest> ReadQuestion(const Context& context) {
   request.set_question_record_id(arguments.Get("--question-record"));
   request.set_decline_llm(arguments.Has("--decline-llm"));
   if (arguments.Has("--audio")) {
-    ASSIGN_OR_RETURN(Clip clip, ReadClip(arguments.Get("--audio")));
+    ASSIGN_OR_RETURN(Clip clip, ReadClipWithNotices(arguments.Get("--audio")));
     *request.mutable_audio() = std::move(clip.audio);
   } else if (arguments.Has("--plan")) {
     RETURN_IF_ERROR(
@@ -125,7 +126,7 @@ absl::Status RunSearch(Context& context) {
   RETURN_IF_ERROR(RequireOneOf(arguments, {"TEXT", "--like"}));
   auto request = RequestAs<v1::SearchRequest>(context);
   if (arguments.Has("--like")) {
-    ASSIGN_OR_RETURN(Clip clip, ReadClip(arguments.Get("--like")));
+    ASSIGN_OR_RETURN(Clip clip, ReadClipWithNotices(arguments.Get("--like")));
     *request.mutable_example()->mutable_audio() = std::move(clip.audio);
     v1::EvidenceKind kind = v1::EVIDENCE_KIND_WORDS;
     if (v1::EvidenceKind_Parse("EVIDENCE_KIND_" + absl::AsciiStrToUpper(arguments.Get("--by")),
