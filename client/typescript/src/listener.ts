@@ -1,5 +1,5 @@
 import { create, fromBinary, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
-import { durationMs, timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { durationFromMs, durationMs, timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { errorFromJson } from "@connectrpc/connect/protocol-connect";
 import { type Samples, sampleBytes } from "./audio.js";
@@ -39,6 +39,8 @@ export interface ListenOptions extends Partial<Start> {
 
 // A connection that owes a reply, and sends nothing for this long, is taken for broken.
 const SILENCE_MS = 60_000;
+// Just within the daemon's limit of 5 minutes.
+const LONGEST_TRANSCRIPT_MS = 299_999;
 // A resumed stream reports again only what lies past its durable offset, which is little.
 const REMEMBERED_REPLIES = 256;
 
@@ -118,7 +120,10 @@ export class Listener {
     const value = { ...create(v1.TranscriptSchema, transcript) };
     // With its offsets, the daemon knows it again when it is sent again.
     value.endOffset ??= this.#backlog.offset;
-    value.startOffset ??= this.#transcribed;
+    value.startOffset ??=
+      this.#transcribed ??
+      (value.endOffset &&
+        durationFromMs(Math.max(0, durationMs(value.endOffset) - LONGEST_TRANSCRIPT_MS)));
     this.#transcribed = value.endOffset;
     this.#add({ case: "transcript", value });
   }
