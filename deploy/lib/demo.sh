@@ -1,12 +1,18 @@
 # shellcheck shell=bash
 # Builds Earwitness, then plays the demo.
 
-# Takes --serve, and the arguments of `deploy/run build`.
+# Takes --serve, --cluster, and the arguments of `deploy/run build`.
 run_demo() {
-  local argument serve=() others=()
+  local argument own=() others=()
   for argument in "$@"; do
-    if [[ $argument == --serve ]]; then serve=(--serve); else others+=("$argument"); fi
+    case $argument in
+      --serve | --cluster) own+=("$argument") ;;
+      *) others+=("$argument") ;;
+    esac
   done
   run_build "${others[@]}"
-  exec deploy/demo/play.sh "${serve[@]}" build/bin
+  [[ ${own[*]} == *--cluster* ]] || exec deploy/demo/play.sh "${own[@]}" build/bin
+  # This shell stays, to stop PostgreSQL.
+  start_postgres
+  deploy/demo/play.sh "${own[@]}" build/bin
 }
