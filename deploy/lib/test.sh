@@ -17,7 +17,7 @@ run_test() {
   run_compile
   say "Testing"
   run_ctest build --parallel "$(nproc)"
-  run_python -m pytest --quiet tests --ignore tests/client/python --ignore tests/promises
+  run_python -m pytest --quiet tests --ignore tests/client/python --ignore tests/promises --ignore tests/cluster/long
   run_test_sdk
   run_web_tests
   test_promises
@@ -65,10 +65,10 @@ test_llm() {
   PATH=$ollama/bin:$PATH run_python -m tests.eval.llm_delivery
 }
 
-# Takes the parts to run: runs, address, threads, llm, packages and hosts. By default, all of them.
+# Takes the parts to run: runs, address, threads, llm, cluster, packages and hosts. By default, all of them.
 run_test_long() {
   local part parts=("$@")
-  (($#)) || parts=(runs address threads llm packages hosts)
+  (($#)) || parts=(runs address threads llm cluster packages hosts)
   run_test_models
   link_ffmpeg
   for part in "${parts[@]}"; do
@@ -77,12 +77,13 @@ run_test_long() {
       address) test_address ;;
       threads) test_threads ;;
       llm) test_llm ;;
+      cluster) test_cluster ;;
       packages)
         tests/client/cpp/installed_library.sh
         run_package_tests
         ;;
       hosts) test_hosts ;;
-      *) die "test-long has the parts runs, address, threads, llm, packages and hosts, not '$part'" ;;
+      *) die "test-long has the parts runs, address, threads, llm, cluster, packages and hosts, not '$part'" ;;
     esac
   done
 }
