@@ -152,8 +152,9 @@ absl::StatusOr<Applied> Space::Write(
     const int64_t failed_before = failed_reads();
     ASSIGN_OR_RETURN(stored::Change change, make(SpaceView(*store_.database_, loaded)));
     RETURN_IF_ERROR(CheckReadsSince(failed_before));
-    if (change.ByteSizeLong() == 0) return Applied();
-    return Commit(loaded, std::move(change));
+    if (change.ByteSizeLong() > 0) return Commit(loaded, std::move(change));
+    if (store_.cluster_) RETURN_IF_ERROR(store_.cluster_->WriteNothing(*this));
+    return Applied();
   };
   absl::StatusOr<Applied> applied;
   {

@@ -18,6 +18,10 @@ constexpr size_t kSketchCandidates = 400;
 // A column costs about as much to read as this many records.
 constexpr int kMissesBeforeColumn = 8;
 
+absl::Status NoSuchRecord(RecordId id) {
+  return absl::NotFoundError(absl::StrCat("there is no record ", FormatId(id)));
+}
+
 void KeepNearest(std::vector<ScoredRow>& rows, size_t count) {
   count = std::min(count, rows.size());
   std::ranges::partial_sort(rows, rows.begin() + count, std::greater(), &ScoredRow::score);
@@ -91,7 +95,7 @@ uint64_t SpaceView::Key(std::string_view domain, std::string_view text) const {
 absl::StatusOr<stored::Record> SpaceView::Load(RecordId id) const {
   ASSIGN_OR_RETURN(auto record, database_->Get<stored::Record>(
                                     MakeKey(index_->head().id(), Table::kRecord, {id})));
-  if (!record) return absl::NotFoundError(absl::StrCat("there is no record ", FormatId(id)));
+  if (!record) return NoSuchRecord(id);
   return *std::move(record);
 }
 
@@ -158,11 +162,20 @@ absl::StatusOr<std::vector<ScoredRow>> SpaceView::NearestBySketch(stored::Kind k
     }
   }
   KeepNearest(candidates, std::max(4 * count, kSketchCandidates));
-  std::vector<ScoredRow> nearest;
+  std::vector<std::string> keys;
+  keys.reserve(candidates.size());
   for (const ScoredRow& candidate : candidates) {
-    ASSIGN_OR_RETURN(const stored::Record record, Load(index_->id(candidate.row)));
+    keys.push_back(MakeKey(index_->head().id(), Table::kRecord, {index_->id(candidate.row)}));
+  }
+  ASSIGN_OR_RETURN(const auto values, database_->GetMany(keys));
+  std::vector<ScoredRow> nearest;
+  stored::Record record;
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    const Row row = candidates[i].row;
+    if (!values[i]) return NoSuchRecord(index_->id(row));
+    RETURN_IF_ERROR(database_->Parse(*values[i], record));
     const stored::Embedding& embedding = EmbeddingOf(record, kind);
-    if (Comparable(query, embedding)) nearest.push_back({candidate.row, Cosine(query, embedding)});
+    if (Comparable(query, embedding)) nearest.push_back({row, Cosine(query, embedding)});
   }
   KeepNearest(nearest, count);
   return nearest;

@@ -9,7 +9,6 @@
 #include "earwitness/v1/space.pb.h"
 #include "proto/support/proto_time.h"
 #include "server/access/tokens.h"
-#include "storage/cluster/cluster.h"
 #include "utf8_range.h"
 
 namespace earwitness {
@@ -101,6 +100,11 @@ absl::Status Call::CheckWanted() const {
   return context_.IsCancelled() ? absl::CancelledError("the client has gone") : absl::OkStatus();
 }
 
+absl::Status Call::CheckNothingForgotten() const {
+  ASSIGN_OR_RETURN(const Moment now, Refresh(core_.store, space_));
+  return now.ForgotSince(began_) ? absl::AbortedError("records were forgotten") : absl::OkStatus();
+}
+
 absl::Status Call::AsQuestion(absl::FunctionRef<absl::Status()> task) const {
   ASSIGN_OR_RETURN(const Quota::Slot slot, core_.question_quota.Acquire(space_));
   absl::Status status;
@@ -127,29 +131,34 @@ grpc::Status Serve(Core& core, const grpc::ServerContext& context,
   const absl::Duration started = SystemClocks().Steady();
   const std::string_view method = absl::StripSuffix(request.GetDescriptor()->name(), "Request");
   const std::string space = SpaceOf(request);
-  const auto answer = [&](const Caller& caller) -> absl::Status {
+  const auto answer = [&](const Caller& caller, Moment began) -> absl::Status {
     const std::shared_ptr<Space> target = core.store.Find(space).value_or(nullptr);
     const int64_t failed_reads = target ? target->failed_reads() : 0;
-    RETURN_IF_ERROR(handle(Call(core, context, caller, space)));
+    RETURN_IF_ERROR(handle(Call(core, context, caller, space, began)));
     return target ? target->CheckReadsSince(failed_reads) : absl::OkStatus();
   };
   const auto run = [&]() -> absl::Status {
     ASSIGN_OR_RETURN(Moment before, Refresh(core.store, space));
     ASSIGN_OR_RETURN(const Caller caller, Identify(core, context));
     RETURN_IF_ERROR(Admit(core, caller, method, space));
-    if (core.store.cluster() == nullptr || !OnlyReads(method, request)) return answer(caller);
+    if (core.store.cluster() == nullptr || !OnlyReads(method, request))
+      return answer(caller, before);
     // Another daemon's forget does not wait for this one's views, and this one may have been frozen
     // for any length of time. So it looks again before it replies.
     for (int tries = 1;; ++tries) {
-      absl::Status status = answer(caller);
+      const int64_t failed_reads = core.store.cluster()->failed_reads();
+      absl::Status status = answer(caller, before);
       if (absl::IsUnavailable(status)) return status;
       ASSIGN_OR_RETURN(const Moment now, Refresh(core.store, space));
       RETURN_IF_ERROR(Identify(core, context).status());
       // What it missed may have expired under it.
       const bool missed = absl::IsNotFound(status) && now.version != before.version && tries == 1;
-      if (!now.ForgotSince(before) && !missed) return status;
+      // A handler may have gone on without a record that it could not read.
+      const bool failed = core.store.cluster()->failed_reads() != failed_reads;
+      if (!now.ForgotSince(before) && !missed && !failed) return status;
       if (tries == kMostTriesOfARead) {
-        return absl::UnavailableError("records were forgotten while the reply was made; try again");
+        return absl::UnavailableError(
+            "the space kept changing while the reply was made; try again");
       }
       before = now;
     }

@@ -11,6 +11,7 @@
 #include "proto/support/status_macros.h"
 #include "server/access/access.h"
 #include "server/rpc/core.h"
+#include "storage/cluster/cluster.h"
 
 namespace earwitness {
 
@@ -26,10 +27,14 @@ grpc::Status Conclude(Core& core, std::string_view method, absl::Duration starte
 // One admitted call, as its handler sees it.
 class Call {
  public:
-  Call(Core& core, const grpc::ServerContext& context, Caller caller, std::string_view space)
-      : core_(core), context_(context), caller_(std::move(caller)), space_(space) {}
+  Call(Core& core, const grpc::ServerContext& context, Caller caller, std::string_view space,
+       Moment began)
+      : core_(core), context_(context), caller_(std::move(caller)), space_(space), began_(began) {}
 
   const Caller& caller() const { return caller_; }
+  // For a call that only reads, before it sends what it has read anywhere but to its caller.
+  // ABORTED if another daemon may have forgotten some of that; `Serve` then runs the call again.
+  absl::Status CheckNothingForgotten() const;
 
   // Runs `task` on a question worker, unless too many wait or the client has gone by then.
   absl::Status AsQuestion(absl::FunctionRef<absl::Status()> task) const;
@@ -43,6 +48,7 @@ class Call {
   const grpc::ServerContext& context_;
   const Caller caller_;
   const std::string_view space_;
+  const Moment began_;
 };
 
 // Admits a call by the rule for its request's type, and runs `handle`. The space is the request's

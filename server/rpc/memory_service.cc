@@ -257,6 +257,7 @@ class MemoryService final
   // The LLM is waited for on the call's own thread, with no view and no worker.
   absl::Status FinishWithLlm(const Call& call, const ServerContext& context, Inquiry& inquiry,
                              const std::string& space, bool declined) {
+    RETURN_IF_ERROR(call.CheckNothingForgotten());
     ToldQuestion& told = *inquiry.told();
     const size_t leads = told.leads().size();
     const absl::Duration time_left = absl::FromChrono(context.deadline()) - absl::Now();

@@ -47,7 +47,9 @@ absl::StatusOr<std::unique_ptr<Store>> Cluster::Open(Store::Options options) {
 absl::Status Cluster::Poll(const std::vector<std::string>& names) {
   ASSIGN_OR_RETURN(const postgres::ClockRow clock, postgres::ReadClock(session_));
   store_.clock_.Reach(clock.stamp + (IsRecent(clock) ? absl::ToInt64Microseconds(clock.age) : 0));
-  RETURN_IF_ERROR(RefreshNamed(names).status());
+  // One space's damage is for its own calls to report.
+  const absl::Status refreshed = RefreshNamed(names).status();
+  if (names.empty() || !absl::IsDataLoss(refreshed)) RETURN_IF_ERROR(refreshed);
   // A server whose disk is full still serves reads.
   if (!IsRecent(clock) || clock.age >= kClockSavedEvery) SaveClock().IgnoreError();
   presences_->Flush().IgnoreError();
@@ -56,10 +58,12 @@ absl::Status Cluster::Poll(const std::vector<std::string>& names) {
 
 absl::Status Cluster::SaveClock() {
   const stored::Meta meta = store_.clock_.Save();
-  return postgres::SaveClock(session_, {meta.stamp(), meta.downtime_us()});
+  return postgres::SaveClock(session_, {meta.stamp(), meta.downtime_us()}, /*durably=*/false);
 }
 
 std::string Cluster::trouble() const { return session_.pool().trouble(); }
+
+int64_t Cluster::failed_reads() const { return session_.failures(); }
 
 int64_t Cluster::DiskBytes() { return postgres::TableBytes(session_).value_or(0); }
 

@@ -60,6 +60,8 @@ class Cluster {
   absl::Status Poll(const std::vector<std::string>& names);
   // Why the server is away, or empty. It names hosts, so it is for the operator alone.
   std::string trouble() const;
+  // How many reads of the database have failed.
+  int64_t failed_reads() const;
 
   // A space's turn with one daemon's janitor.
   struct Chore {
@@ -112,6 +114,7 @@ class Cluster {
   absl::StatusOr<Version> Write(Space& space, LoadedSpace& loaded, Effects& effects);
   // For a batch that is no `Change`.
   absl::Status Write(Space& space, const Batch& batch);
+  absl::Status WriteNothing(const Space& space);
   // Reads at once what applying `change` would read key by key.
   absl::Status Prefetch(uint64_t space, const stored::Change& change);
   absl::StatusOr<postgres::Commit> Prepare(Space& space, const stored::Head& head,

@@ -78,6 +78,10 @@ absl::Status Cluster::Write(Space& space, const Batch& batch) {
   return Finish(space, std::move(commit));
 }
 
+absl::Status Cluster::WriteNothing(const Space& space) {
+  return postgres::EndEmptyTurn(session_, space.head().id());
+}
+
 absl::StatusOr<uint64_t> Cluster::KeptOutId(std::string_view name) {
   const uint64_t sequence = store_.system_->head().sequence();
   if (kept_out_sequence_ != sequence) {

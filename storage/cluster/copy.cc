@@ -76,7 +76,8 @@ absl::StatusOr<CopyReport> CopyToPostgres(const Store::Options& options) {
     }
     return postgres::SaveClock(*remote.session,
                                {meta.stamp(), meta.downtime_us(),
-                                options.clocks->Wall() - absl::FromUnixMicros(meta.time_us())});
+                                options.clocks->Wall() - absl::FromUnixMicros(meta.time_us())},
+                               /*durably=*/true);
   };
   RETURN_IF_ERROR(OpenRemote(options, fill).status());
   return report;

@@ -99,6 +99,22 @@ absl::StatusOr<std::optional<std::string>> Database::Get(std::string_view key) c
   return stored;
 }
 
+absl::StatusOr<std::vector<std::optional<std::string>>> Database::GetMany(
+    const std::vector<std::string>& keys) const {
+  std::vector<std::optional<std::string>> values(keys.size());
+  if (source_) {
+    ASSIGN_OR_RETURN(values, source_->GetMany(keys));
+  }
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (!source_) {
+      ASSIGN_OR_RETURN(values[i], Get(keys[i]));
+    } else if (values[i]) {
+      ASSIGN_OR_RETURN(values[i], Unseal(keys[i], *values[i]));
+    }
+  }
+  return values;
+}
+
 absl::StatusOr<std::string> Database::Unseal(std::string_view key, std::string_view sealed) const {
   std::string value;
   if (!keyring_->Open(key, sealed, value)) return CannotOpen(key);

@@ -75,6 +75,9 @@ class Database {
     if (bytes) RETURN_IF_ERROR(Parse(*bytes, message.emplace()));
     return message;
   }
+  // The values of these keys of one space, in their order. From PostgreSQL it is one round trip.
+  absl::StatusOr<std::vector<std::optional<std::string>>> GetMany(
+      const std::vector<std::string>& keys) const;
   // DATA_LOSS for bytes that are not such a message.
   absl::Status Parse(std::string_view bytes, google::protobuf::MessageLite& message) const;
 

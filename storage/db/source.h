@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -16,6 +17,9 @@ class Source {
   virtual ~Source() = default;
 
   virtual absl::StatusOr<std::optional<std::string>> Get(std::string_view key) = 0;
+  // The values of these keys of one space, in their order.
+  virtual absl::StatusOr<std::vector<std::optional<std::string>>> GetMany(
+      const std::vector<std::string>& keys) = 0;
   // Visits the keys from `begin` up to `end`, which are of one space, for as long as `visit`
   // returns true.
   virtual absl::Status Scan(

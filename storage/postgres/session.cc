@@ -1,5 +1,7 @@
 #include "storage/postgres/session.h"
 
+#include <algorithm>
+
 #include "proto/support/status_macros.h"
 #include "storage/db/keys.h"
 
@@ -10,6 +12,7 @@ namespace {
 constexpr int kPageRows = 1024;
 constexpr size_t kPageBytes = 4 << 20;
 constexpr size_t kMostKnownKeys = 8192;
+constexpr int kMostReadAhead = 128;
 
 thread_local Transaction* innermost = nullptr;
 
@@ -44,8 +47,10 @@ absl::StatusOr<std::vector<Rows>> Session::Run(absl::Span<const Statement> state
 }
 
 absl::StatusOr<Rows> Session::Query(const Statement& statement) {
-  ASSIGN_OR_RETURN(std::vector<Rows> results, Run({&statement, 1}));
-  return std::move(results.back());
+  absl::StatusOr<std::vector<Rows>> results = Run({&statement, 1});
+  if (results.ok()) return std::move(results->back());
+  ++failures_;
+  return results.status();
 }
 
 absl::StatusOr<std::unique_ptr<Transaction>> Session::Begin(Transaction::Kind kind,
@@ -65,22 +70,49 @@ absl::Status Session::End(absl::Span<const Statement> statements, absl::Duration
   return pool_.RunOn(*lease, statements, longer).status();
 }
 
+absl::Status Session::ReadAhead(Transaction& open, std::string_view key) {
+  const bool backwards = key < std::exchange(open.last_miss_, std::string(key));
+  if (open.misses_++ == 0) return absl::OkStatus();
+  const std::string table = MakeKey(ReadNumber(key), Table::kRecord);
+  const Statement ahead(
+      backwards ? "SELECT key, value FROM earwitness_entries WHERE space = $1 AND key <= $2 "
+                  "AND key > $3 ORDER BY key DESC LIMIT $4"
+                : "SELECT key, value FROM earwitness_entries WHERE space = $1 AND key >= $2 "
+                  "AND key < $3 ORDER BY key LIMIT $4",
+      ReadNumber(key), key, backwards ? table : PrefixEnd(table),
+      std::min(8 * open.misses_, kMostReadAhead));
+  ASSIGN_OR_RETURN(const Rows rows, Query(ahead));
+  for (int i = 0; i < rows.size(); ++i) open.known_[*rows.Bytes(i, 0)] = rows.Bytes(i, 1);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::optional<std::string>> Session::Get(std::string_view key) {
   Transaction* open = Current();
-  if (open != nullptr) {
-    if (const auto found = open->known_.find(key); found != open->known_.end())
-      return found->second;
+  if (open != nullptr && !open->known_.contains(key)) {
+    if (open->known_.size() >= 2 * kMostKnownKeys) open->known_.clear();
+    if (TableOf(key) == Table::kRecord) RETURN_IF_ERROR(ReadAhead(*open, key));
   }
-  ASSIGN_OR_RETURN(
-      const Rows rows,
-      Query(Statement("SELECT value FROM earwitness_entries WHERE space = $1 AND key = $2",
-                      ReadNumber(key), key)));
+  if (open != nullptr && open->known_.contains(key)) return open->known_[key];
+  const Statement get("SELECT value FROM earwitness_entries WHERE space = $1 AND key = $2",
+                      ReadNumber(key), key);
+  ASSIGN_OR_RETURN(const Rows rows, Query(get));
   std::optional<std::string> value;
   if (rows.size() > 0) value = rows.Bytes(0, 0);
-  if (open != nullptr && TableOf(key) != Table::kAudio && open->known_.size() < kMostKnownKeys) {
-    open->known_[key] = value;
-  }
+  if (open != nullptr && TableOf(key) != Table::kAudio) open->known_[key] = value;
   return value;
+}
+
+absl::StatusOr<std::vector<std::optional<std::string>>> Session::GetMany(
+    const std::vector<std::string>& keys) {
+  std::vector<std::optional<std::string>> values(keys.size());
+  if (keys.empty()) return values;
+  const Statement get(R"(
+      SELECT (SELECT value FROM earwitness_entries WHERE space = $1 AND key = wanted)
+      FROM unnest($2::bytea[]) WITH ORDINALITY AS given (wanted, place) ORDER BY place)",
+                      ReadNumber(keys[0]), keys);
+  ASSIGN_OR_RETURN(const Rows rows, Query(get));
+  for (int i = 0; i < rows.size(); ++i) values[i] = rows.Bytes(i, 0);
+  return values;
 }
 
 absl::Status Session::Prefetch(const std::vector<std::string>& keys) {
@@ -90,12 +122,8 @@ absl::Status Session::Prefetch(const std::vector<std::string>& keys) {
   for (const std::string& key : keys) {
     if (unknown.size() < kMostKnownKeys && !open->known_.contains(key)) unknown.push_back(key);
   }
-  if (unknown.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Rows rows, Query(Statement(R"(
-      SELECT wanted, (SELECT value FROM earwitness_entries WHERE space = $1 AND key = wanted)
-      FROM unnest($2::bytea[]) wanted)",
-                                                    ReadNumber(unknown[0]), unknown)));
-  for (int i = 0; i < rows.size(); ++i) open->known_[*rows.Bytes(i, 0)] = rows.Bytes(i, 1);
+  ASSIGN_OR_RETURN(auto values, GetMany(unknown));
+  for (size_t i = 0; i < unknown.size(); ++i) open->known_[unknown[i]] = std::move(values[i]);
   return absl::OkStatus();
 }
 

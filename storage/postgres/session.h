@@ -1,6 +1,8 @@
 #ifndef EARWITNESS_STORAGE_POSTGRES_SESSION_H_
 #define EARWITNESS_STORAGE_POSTGRES_SESSION_H_
 
+#include <atomic>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -46,6 +48,9 @@ class Transaction {
   Transaction* const outer_;
   // What has been read under the lock.
   absl::flat_hash_map<std::string, std::optional<std::string>> known_;
+  // How many records have been asked for that were not known, and the last of them.
+  int misses_ = 0;
+  std::string last_miss_;
 };
 
 // A store's way to its database: statements, transactions and the table of values. Thread-safe.
@@ -55,6 +60,8 @@ class Session : public Source {
       : pool_(std::move(url), connections, timeout) {}
 
   Pool& pool() { return pool_; }
+  // How many times `Query` has failed.
+  int64_t failures() const { return failures_; }
 
   // Runs statements that are safe to repeat, in the thread's transaction if it has one.
   absl::StatusOr<std::vector<Rows>> Run(absl::Span<const Statement> statements,
@@ -70,6 +77,8 @@ class Session : public Source {
   absl::Status End(absl::Span<const Statement> statements, absl::Duration longer);
 
   absl::StatusOr<std::optional<std::string>> Get(std::string_view key) override;
+  absl::StatusOr<std::vector<std::optional<std::string>>> GetMany(
+      const std::vector<std::string>& keys) override;
   absl::Status Scan(std::string_view begin, std::string_view end,
                     absl::FunctionRef<bool(std::string_view, std::string_view)> visit) override;
   // Reads these keys of one space in one round trip, for a thread that holds its lock to `Get`.
@@ -78,8 +87,11 @@ class Session : public Source {
  private:
   // Null unless the thread has one open.
   Transaction* Current() const;
+  // A write that reads record after record, as expiry does, is read ahead of, further each time.
+  absl::Status ReadAhead(Transaction& open, std::string_view key);
 
   Pool pool_;
+  std::atomic<int64_t> failures_ = 0;
 };
 
 }  // namespace earwitness::postgres

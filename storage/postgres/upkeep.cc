@@ -13,13 +13,15 @@ absl::StatusOr<ClockRow> ReadClock(Session& session) {
   return ClockRow{row.Number(0, 1), row.Number(0, 2), absl::Microseconds(row.Number(0, 3))};
 }
 
-absl::Status SaveClock(Session& session, const ClockRow& clock) {
+absl::Status SaveClock(Session& session, const ClockRow& clock, bool durably) {
   const Statement save(R"(
       UPDATE earwitness_store
       SET stamp = $1, downtime = $2, stamp_time = clock_timestamp() - $3::bigint * interval '1 microsecond'
-      WHERE stamp <= $1)",
+      WHERE stamp <= $1 AND EXISTS (SELECT FROM earwitness_store FOR UPDATE SKIP LOCKED))",
                        clock.stamp, clock.downtime_us, absl::ToInt64Microseconds(clock.age));
-  return session.Query(save).status();
+  if (durably) return session.Query(save).status();
+  return session.Run({Statement("SELECT set_config('synchronous_commit', 'off', true)"), save})
+      .status();
 }
 
 absl::Status AdoptTextModel(Session& session, int64_t text_model) {

@@ -17,8 +17,9 @@ struct ClockRow {
 };
 // FAILED_PRECONDITION once a newer version has upgraded the schema.
 absl::StatusOr<ClockRow> ReadClock(Session& session);
-// Does nothing if a later stamp is saved.
-absl::Status SaveClock(Session& session, const ClockRow& clock);
+// Does nothing if a later stamp is saved, or another daemon is writing. Unless `durably`, its
+// transaction waits for no disk and no standby.
+absl::Status SaveClock(Session& session, const ClockRow& clock, bool durably);
 
 // What makes a space due.
 struct Due {

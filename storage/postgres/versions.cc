@@ -235,6 +235,15 @@ void AppendSpace(uint64_t id, std::string_view name_hash, int64_t stamp, Upkeep 
   if (!system) statements.emplace_back("UPDATE earwitness_store SET spaces = spaces + 1");
 }
 
+absl::Status EndEmptyTurn(Session& session, uint64_t space) {
+  // Locking a row is the least that goes in the log.
+  const Statement statements[] = {
+      Statement("SELECT FROM earwitness_spaces WHERE id = $1 FOR KEY SHARE", space),
+      Statement("COMMIT")};
+  if (session.End(statements, absl::ZeroDuration()).ok()) return absl::OkStatus();
+  return session.Query(statements[0]).status();
+}
+
 absl::StatusOr<Version> EndTurn(Session& session, Commit commit) {
   const Version next = {commit.from.first + 1, NewCommitId()};
   const int64_t limit_ms = absl::ToInt64Milliseconds(session.pool().timeout() + commit.longer);

@@ -100,6 +100,10 @@ struct Commit {
 // finds out what happened. After UNAVAILABLE the commit may or may not have been stored.
 absl::StatusOr<Version> EndTurn(Session& session, Commit commit);
 
+// Ends the thread's turn with no change, once a synchronous standby has all that the turn saw. A
+// server that restarts shows commits that no standby has yet, and a repeat must not vouch for them.
+absl::Status EndEmptyTurn(Session& session, uint64_t space);
+
 }  // namespace earwitness::postgres
 
 #endif  // EARWITNESS_STORAGE_POSTGRES_VERSIONS_H_

@@ -188,6 +188,22 @@ TEST_F(ClusterTest, ACommitWhoseRequestOrReplyIsLostIsStoredOnce) {
   EXPECT_EQ(database_->Sql("SELECT version FROM earwitness_spaces WHERE id <> 0"), "3");
 }
 
+TEST_F(ClusterTest, AWriteThatReadsManyRecordsGetsEachInEitherOrder) {
+  std::string turns;
+  for (RecordId id = 2; id <= 400; id += 2) turns += Turn(id, absl::StrCat("text: '", id, "'"));
+  Write(turns + "put_sounds { id: 1 }");
+  for (const bool backwards : {false, true}) {
+    EXPECT_OK(space_->Write([&](const SpaceView& view) {
+      for (RecordId i = 1; i <= 401; ++i) {
+        const RecordId id = backwards ? 402 - i : i;
+        EXPECT_EQ(view.Load(id).value_or(stored::Record()).text(),
+                  id % 2 == 0 ? absl::StrCat(id) : "");
+      }
+      return stored::Change();
+    }));
+  }
+}
+
 TEST_F(ClusterTest, CallsFailWhileTheServerIsDownOrFrozenAndWorkOnceItIsBack) {
   UseRelay(absl::Seconds(1));
   RecordId id = 0;
