@@ -52,7 +52,7 @@ def client_of(daemon: Daemon, space: str) -> earwitness.Client:
 def seed(daemons: list[Daemon], spaces: list[str]) -> None:
     """Fills each space with a copy of one that the load tester made."""
     flags = f"--seed {RECORDS} --streams 0 --duration 0 --keep --json".split()
-    command = [BIN / "earwitness", "--server", daemons[0].address, "load", *flags]
+    command = [f"{BIN}/earwitness", "--server", daemons[0].address, "load", *flags]
     with client_of(
         daemons[0], json.loads(subprocess.check_output(command))["spaces_left"][0]
     ) as one:
@@ -243,8 +243,8 @@ def main() -> None:
         postgres = stack.enter_context(Postgres())
         postgres.create()
         relay = Relay(postgres.port)
-        common = ("--key-file", str(create_key(folder)), "--max-spaces", "100000")
-        common += ("--max-calls-per-second", "100000")
+        common = ["--key-file", str(create_key(folder)), "--max-spaces", "100000"]
+        common += ["--max-calls-per-second", "100000"]
         stores = [("--data-dir", str(folder / "data")), ("--store", postgres.url)]
         daemons = [
             stack.enter_context(Daemon(folder / "log", *store, *common))

@@ -203,7 +203,7 @@ def check_witnesses(witnesses: Witnesses, cluster: Cluster) -> list[str]:
 def run(folder: Path, options: argparse.Namespace, stack: contextlib.ExitStack) -> list[str]:
     chance = random.Random(options.seed)
     cluster = Cluster(folder, stack, chance)
-    command = [BIN / "earwitness", "--server", ",".join(cluster.addresses), "load", *LOAD.split()]
+    command = [f"{BIN}/earwitness", "--server", ",".join(cluster.addresses), "load", *LOAD.split()]
     load = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     stack.callback(load.kill)
     spaces = [Witnesses(space, cluster.addresses, options.seed) for space in SPACES]

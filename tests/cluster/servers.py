@@ -122,7 +122,7 @@ class Postgres:
         self._run("pg_ctl", "promote")
 
     def start(self) -> None:
-        command = [*_AS_OWNER, _program("postgres"), "-D", self._data, "-p", str(self.port)]
+        command = [*_AS_OWNER, _program("postgres"), "-D", str(self._data), "-p", str(self.port)]
         log = self._folder / "log"
         with open(log, "a") as file:
             process = self._process = subprocess.Popen(command, stderr=file, cwd="/")

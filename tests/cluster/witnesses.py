@@ -101,7 +101,7 @@ class Witnesses:
         self._records.append((text, record.id))
 
     def _stream(self, client: earwitness.Client) -> None:
-        texts = []
+        texts: list[str] = []
 
         def on_event(event: v1.ListenResponse) -> None:
             if (record := event.stored.record).text:
