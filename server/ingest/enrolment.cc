@@ -70,8 +70,9 @@ class VoiceLesson {
       clip.Add(*turn.voice);
       RETURN_IF_ERROR(Learn(buffer, turn.segment));
     }
+    const float bar = TellsPhrasesApart(encoder_.thresholds()) ? kOneVoiceInClips : 0;
     mixed_ |= std::ranges::any_of(clips_, [&](const VoiceSample& other) {
-      return Likeness(clip, other, encoder_.thresholds()) < kOneVoiceInClips;
+      return Likeness(clip, other, encoder_.thresholds()) < bar;
     });
     if (clip.speech >= kShapingSpeech) clips_.push_back(std::move(clip));
     return absl::OkStatus();

@@ -13,6 +13,11 @@ constexpr absl::Duration kHalfReliable = absl::Milliseconds(1200);
 // Two people's usual cosine lies this many of the model's steps, from `match` to `sure`, under
 // `different`.
 constexpr float kStepsToUnrelated = 1.1F;
+constexpr float kMostUnrelatedForPhrases = 0.4F;
+
+float UnrelatedCosine(const VoiceEncoder::Thresholds& thresholds) {
+  return thresholds.different - kStepsToUnrelated * (thresholds.sure - thresholds.match);
+}
 
 float Reliability(absl::Duration speech) {
   return static_cast<float>(std::sqrt(absl::FDivDuration(speech, speech + kHalfReliable)));
@@ -45,10 +50,13 @@ std::vector<float> VoiceSample::Voiceprint() const {
 float Likeness(const VoiceSample& a, const VoiceSample& b,
                const VoiceEncoder::Thresholds& thresholds) {
   if (a.empty() || b.empty()) return 1;
-  const float unrelated =
-      thresholds.different - kStepsToUnrelated * (thresholds.sure - thresholds.match);
+  const float unrelated = UnrelatedCosine(thresholds);
   return (CosineOf(a.sum, b.sum) - unrelated) / (1 - unrelated) /
          (Reliability(a.speech) * Reliability(b.speech));
+}
+
+bool TellsPhrasesApart(const VoiceEncoder::Thresholds& thresholds) {
+  return UnrelatedCosine(thresholds) < kMostUnrelatedForPhrases;
 }
 
 }  // namespace earwitness

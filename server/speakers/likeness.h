@@ -30,6 +30,10 @@ struct VoiceSample {
 float Likeness(const VoiceSample& a, const VoiceSample& b,
                const VoiceEncoder::Thresholds& thresholds);
 
+// Whether a phrase's voiceprint says enough to show a change of speaker by itself. It does not
+// where any two voices are already close, as with the `basic` pack's model.
+bool TellsPhrasesApart(const VoiceEncoder::Thresholds& thresholds);
+
 }  // namespace earwitness
 
 #endif  // EARWITNESS_SERVER_SPEAKERS_LIKENESS_H_

@@ -76,6 +76,7 @@ absl::StatusOr<VoiceSample> VoiceReader::Read(Range speech) {
 }
 
 absl::StatusOr<VoiceSample> VoiceReader::ReadPhrase(Range phrase, const VoiceSample& run) {
+  if (!TellsPhrasesApart(encoder_.thresholds())) return Read(phrase);
   const std::vector<float> samples = WithoutPauses(buffer_, phrase, kLongestPauseInVoice);
   const absl::Span<const float> all = samples;
   if (all.size() > kGlanceSpan * 3 / 2 &&
@@ -133,7 +134,8 @@ std::vector<VoiceReader::Part> VoiceReader::JoinAlike(std::vector<Part> parts,
 
 absl::StatusOr<std::vector<VoiceTurn>> VoiceReader::FindTurns(const Segment& segment,
                                                               std::optional<SpeakerCuts> cuts) {
-  std::vector<Range> phrases = FindPhrases(buffer_, segment.speech);
+  std::vector<Range> phrases;
+  if (TellsPhrasesApart(encoder_.thresholds())) phrases = FindPhrases(buffer_, segment.speech);
   if (phrases.empty()) phrases.push_back(segment.speech);
   std::vector<Part> parts;
   VoiceSample run;
