@@ -30,6 +30,9 @@ constexpr float kNamingLikeness = 0.7F;
 // A record this like an unnamed voice is surely its own.
 constexpr float kShapingLikeness = 0.85F;
 constexpr float kRegroupedConfidence = 0.6F;
+// Brief speech that is this like each of two voices, which are less like each other, is both.
+constexpr float kBlendLikeness = 0.35F;
+constexpr absl::Duration kLongestBlend = absl::Seconds(3);
 // Scraps alone make no voice.
 constexpr absl::Duration kLeastFoundingSpeech = absl::Seconds(1);
 // Stands for the speech of a record that does not say how much its voiceprint read.
@@ -68,10 +71,15 @@ class Sitting {
       Place(loaded_.back());
     }
     for (stored::Record* record : fresh) Place(*record);
-    for (Group& group : groups_) group.loose = group.voice == 0 || IsBornHere(group);
+    // A model that is too weak for phrases also takes two people in one room for one.
+    const bool joins_voices = TellsPhrasesApart(attributor_.thresholds());
+    for (Group& group : groups_) {
+      group.loose = group.voice == 0 || (joins_voices && IsBornHere(group));
+    }
 
     while (JoinNearest()) {
     }
+    for (Group& group : groups_) DissolveIfBlend(group);
     for (Group& group : groups_) {
       if (group.voice == 0) RETURN_IF_ERROR(FindVoiceFor(group));
     }
@@ -199,6 +207,35 @@ class Sitting {
     return true;
   }
 
+  // The nearer of two voices that the group is a blend of, or null.
+  const Group* FindBlended(const Group& group) const {
+    const auto likeness = [&](const Group& a, const Group& b) {
+      return Likeness(a.sample, b.sample, attributor_.thresholds());
+    };
+    std::vector<const Group*> near;
+    for (const Group& other : groups_) {
+      if (other.voice != 0 && other.sample.speech >= kLongestBlend &&
+          likeness(group, other) >= kBlendLikeness) {
+        near.push_back(&other);
+      }
+    }
+    if (near.size() != 2 || likeness(*near[0], *near[1]) >= kBlendLikeness) return nullptr;
+    return near[likeness(group, *near[0]) >= likeness(group, *near[1]) ? 0 : 1];
+  }
+
+  // Two people who talk at once are no third person, and are too doubtful for a name.
+  void DissolveIfBlend(Group& group) {
+    if (!group.loose || group.sample.speech >= kLongestBlend) return;
+    const Group* nearer = FindBlended(group);
+    if (nearer == nullptr) return;
+    for (stored::Record* record : group.records) {
+      if (record->voice_id() == group.voice)
+        Move(*record, nearer->named ? 0 : nearer->voice, false);
+    }
+    if (group.voice != 0) attributor_.Drop(group.voice);
+    group = {};
+  }
+
   // Together, a group's unknown records may be enough to match a voice, or to start one.
   absl::Status FindVoiceFor(Group& group) {
     const auto is_credited = [](const stored::Record* record) { return record->voice_id() != 0; };
@@ -233,7 +270,7 @@ class Sitting {
   void Move(stored::Record& record, VoiceId voice, bool shapes) {
     if (record.voice_id() == voice) return;
     record.set_voice_id(voice);
-    record.set_speaker_confidence(kRegroupedConfidence);
+    record.set_speaker_confidence(voice == 0 ? 0 : kRegroupedConfidence);
     record.set_shapes_voice(shapes);
     moved_.insert(&record);
     attributor_.Keep(voice);

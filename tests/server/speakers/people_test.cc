@@ -236,6 +236,18 @@ TEST_F(PeopleTest, TwoVoicesThatASittingShowsToBeOneAreJoined) {
   EXPECT_EQ(VoiceOf(second), voice);
 }
 
+TEST_F(PeopleTest, TwoPeopleWhoTalkAtOnceMakeNoThirdVoice) {
+  sitting_ = "tea";
+  const Vector other = Apart(ann_);
+  const VoiceId first = VoiceOf(Hear(ann_));
+  Hear(other);
+  const Vector both = Mix(Mix(ann_, 0.45F, other, 0.38F), 1, Apart(ann_), 0.8F);
+  const RecordId record = Hear(both, {.speech = absl::Milliseconds(2900)});
+  EXPECT_THAT(List().speakers(), SizeIs(2));
+  EXPECT_NE(VoiceOf(record), 0);
+  EXPECT_EQ(VoiceOf(Hear(ann_)), first);
+}
+
 TEST_F(PeopleTest, ASittingTakesBackADoubtfulName) {
   Enroll("Ann", ann_);
   sitting_ = "evening";
