@@ -15,7 +15,7 @@ HELD_OUT_ONE_IN = 24
 # In one round, each pair of a field and a reduction gets at least this many questions.
 MIN_QUESTIONS = 16
 # These have few frames, each of many wordings.
-REPEATS = {"told": 2, "follow": 4, "both": 3, "fact": 3, "other": 4}
+REPEATS = {"told": 3, "follow": 4, "both": 3, "fact": 3, "other": 4, "either": 6}
 # The share of the histories' texts that one round takes. It takes all of the rarer purposes.
 NATURAL_SHARE = {"told": 0.3, "fact": 0.2, "both": 0.4}
 # The daemon puts these in place of the space's names.
@@ -118,7 +118,8 @@ class Corpus:
         for frame in self.frames:
             if is_held_out(frame) != held_out:
                 continue
-            count = min(2 + frame.text.count("$") + frame.text.count("|") // 4, 4)
+            count = 1 + frame.text.count("$") + frame.text.count("|") // 4
+            count = 18 if frame.of_record else min(count, 3 if frame.reduction else 4)
             count = max(count, MIN_QUESTIONS // sizes[frame.field, frame.reduction])
             for _ in range(count * REPEATS.get(frame.field, 1)):
                 example = markup.draw(frame, self.fillers, self.strays, rng)

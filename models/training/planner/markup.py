@@ -3,7 +3,8 @@
 A frame is one line of a file in examples/:
 
     = value latest              the field and the reduction of the frames below, and maybe a unit
-    = told                      or, for frames that make no plan, one of PURPOSES
+    == value latest             the same, for frames that are about the record however they read
+    = told                      or, for frames that make no plan, one of PURPOSES, or `either`
     $name                       any item of that list in fillers.txt
     (this|that|)                any one choice
     [piano lesson]              the topic; [slot:words] gives any other slot of SLOTS
@@ -24,9 +25,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parent / "examples"
+HELD_TURNS = EXAMPLES / "held-turns.txt"
 
 # These three lists are in the order of the enums in server/recall/planner/reading.h.
 PURPOSES = ["told", "record", "unknowable", "follow", "both", "fact", "other"]
+# A question that the household or the world might answer. It is taught as these chances, at which
+# it is no query, and `Ask` still tries it.
+EITHER = {"told": 0.4, "other": 0.6}
 SLOTS = [
     *("none", "topic", "speaker", "owner", "visitor", "assistant", "media", "delivery", "sound"),
     *("silent", "said", "about", "either", "first", "last", "previous"),
@@ -101,6 +106,7 @@ class Frame:
     field: str
     reduction: str = ""
     unit: str = "exchange"
+    of_record: bool = False
 
 
 @dataclass(frozen=True)
@@ -155,16 +161,19 @@ def read_fillers() -> dict[str, list[str]]:
     return fillers
 
 
+def frames_of(path: Path) -> Iterator[Frame]:
+    heading = Frame("", "")
+    for line in lines_of(path):
+        if line.startswith("="):
+            mark, field, *rest = line.split()
+            heading = replace(Frame("", field, *rest), of_record=mark == "==")
+        else:
+            yield replace(heading, text=bracket_sigils(line))
+
+
 def read_frames() -> list[Frame]:
-    frames = []
-    for path in sorted(set(EXAMPLES.glob("*.txt")) - {EXAMPLES / "fillers.txt"}):
-        labels: list[str] = []
-        for line in lines_of(path):
-            if line.startswith("="):
-                labels = line.split()[1:]
-            else:
-                frames.append(Frame(bracket_sigils(line), *labels))
-    return frames
+    paths = sorted(set(EXAMPLES.glob("*.txt")) - {EXAMPLES / "fillers.txt", HELD_TURNS})
+    return [frame for path in paths for frame in frames_of(path)]
 
 
 def expand(text: str, fillers: dict[str, list[str]], rng: random.Random) -> str:
@@ -224,8 +233,10 @@ def purpose_of(frame: Frame, words: list[Word]) -> str:
     One frame gives both: `where was it?` is told, and `where was it when I whispered?` is not.
     """
     field, reduction = frame.field, frame.reduction
-    if field in PURPOSES:
+    if not reduction:
         return field
+    if frame.of_record or (field, reduction) == ("speaker", "distinct"):
+        return "record"
     if field in ("delivery", "sound") or any(word.slot in HEARD_SLOTS for word in words):
         return "record"
     wording = " ".join(word.text for word in words if word.slot in ("none", "speaker"))
@@ -262,9 +273,9 @@ def draw(
 
     words, value_type = parse(expand(frame.text, fillers, rng))
     purpose = purpose_of(frame, words)
-    asks = purpose not in ("follow", "fact", "other")
+    asks = purpose not in ("follow", "fact", "other", "either")
     if rng.random() < 0.15:
-        words = aside("$lead" if asks else "(hey|okay|so|um|oh|right|Earwitness|and),") + words
+        words = aside("$lead" if asks else "$opener,") + words
     if asks and rng.random() < 0.06:
         words = words[:-1] + aside(", $tail") + words[-1:]
     tagged = bool(frame.reduction) or purpose in ("unknowable", "follow")

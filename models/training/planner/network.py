@@ -37,10 +37,11 @@ class Network:
         self.shared = nn.Parameter(torch.zeros(len(parts), WIDTH))
 
     def load(self, arrays: dict[str, Array]) -> None:
-        """Takes on what `export` gave."""
+        """Takes on what `export` gave. The lower half then stays as it is, to save time."""
         with torch.no_grad():
             for name, tensor in self.tuned.items():
                 tensor += torch.tensor(arrays[f"bert.{name}"] * arrays[f"step.bert.{name}"])
+                tensor.requires_grad = int(name.split(".")[2]) >= LAYERS // 2
             for name, head in self.heads.items():
                 head.weight.copy_(torch.tensor(arrays[f"{name}.weight"]))
                 head.bias.copy_(torch.tensor(arrays[f"{name}.bias"]))

@@ -61,7 +61,7 @@ class Encoder:
 
     def encode(self, example: Example, classes: Classes) -> Encoded:
         frame = example.frame
-        labels = {"purpose": example.purpose}
+        labels = {"purpose": "other" if example.purpose == "either" else example.purpose}
         if frame.reduction:
             labels |= {"form": f"{frame.field} {frame.reduction}", "unit": frame.unit}
         if frame.field == "value":
@@ -105,6 +105,11 @@ def run(network: Network, batch: list[Encoded]) -> dict[str, Tensor]:
     }
 
 
+def purpose_chances(example: Example) -> list[float]:
+    chances = markup.EITHER if example.purpose == "either" else {example.purpose: 1.0}
+    return [chances.get(purpose, 0.0) for purpose in markup.PURPOSES]
+
+
 def fit(network: Network, data: list[Encoded], pace: float) -> None:
     steps = batches(data, random.Random(0))
     groups = [{"params": list(network.tuned.values())}, {"params": network.head_parameters()}]
@@ -122,6 +127,8 @@ def fit(network: Network, data: list[Encoded], pace: float) -> None:
         loss = torch.zeros(())
         for head, logits in run(network, batch).items():
             targets = torch.tensor([item.targets[head] for item in batch]).flatten()
+            if head == "purpose":
+                targets = torch.tensor([purpose_chances(item.example) for item in batch])
             total = torch.nn.functional.cross_entropy(
                 logits.flatten(0, 1), targets, reduction="sum", label_smoothing=0.01
             )
@@ -159,14 +166,15 @@ def report(title: str, network: Network, data: list[Encoded]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Fine-tunes the planner's network.")
     parser.add_argument("--output", type=Path, default=planner.WEIGHTS)
-    parser.add_argument("--rounds", type=int, default=5, help="each draws some 11,000 new texts")
+    parser.add_argument("--rounds", type=int, default=5, help="each draws some 15,000 new texts")
     parser.add_argument(
         "--resume", action="store_true", help="go on from the present weights, at a lower rate"
     )
+    parser.add_argument("--seed", type=int, default=0, help="give each resumed run a new one")
     args = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    rng = random.Random(args.resume)
+    rng = random.Random(args.seed)
 
     encoder = Encoder()
     source = corpus.Corpus(encoder.whole_words())

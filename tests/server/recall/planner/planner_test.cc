@@ -208,6 +208,10 @@ TEST_F(PlannerTest, WhatIsNoQuestionToTheMemoryIsNotUnderstood) {
   }
 }
 
+TEST_F(PlannerTest, GeneralQuestionThatTheHouseholdMayHaveBeenToldIsStillTried) {
+  EXPECT_EQ(Plan("How long do I boil an egg?").project().field(), Projection::FIELD_ANSWER);
+}
+
 TEST_F(PlannerTest, FollowUpReplacesOneThingInTheEarlierPlan) {
   constexpr std::string_view kShouted = "How many times did Ada shout today?";
   const v1::Plan dov = Follow(kShouted, "What about Dov?").value_or(v1::Plan());
@@ -247,13 +251,16 @@ TEST(TurnKindTest, TellsQuestionsToTheMemoryFromFactsAndOtherTalk) {
   };
   expect(v1::TURN_KIND_QUERY,
          {"Where is the ladder?", "Remind me what Ann said", "And before that?",
-          "did the dog bark last night", "who has the drill"});
+          "did the dog bark last night", "who has the drill",
+          "How long did Mum say to boil the eggs?", "What time is my train tomorrow?"});
   expect(v1::TURN_KIND_FACT,
          {"The ladder is in the shed", "Put me down for the third of March, would you?",
           "Can you remember that the gate code is 8812?", "Add lentils to the list.",
           "I moved the canoe to the barn. Where are the paddles?"});
   expect(v1::TURN_KIND_OTHER, {"Turn off the porch light.", "Set a timer for six minutes", "yes",
-                               "What's the capital of Chile?", "Are you hungry, love?"});
+                               "What's the capital of Chile?", "Are you hungry, love?",
+                               "What's the weather tomorrow?", "How long do I boil an egg?",
+                               "Is the garage door open?", "What's twelve times fourteen?"});
   expect(v1::TURN_KIND_UNSPECIFIED, {"", " ?! "});
 }
 
