@@ -13,7 +13,7 @@ from wyoming.asr import Transcribe, Transcript
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
 from wyoming.event import Event
-from wyoming.handle import Handled
+from wyoming.handle import Handled, NotHandled
 from wyoming.info import Describe, Info
 from wyoming.intent import Intent
 from wyoming.server import AsyncEventHandler, AsyncTcpServer
@@ -59,6 +59,7 @@ class Recognizer:
 
     text = ""
     heard_bytes = 0
+    refuses = False
 
     def handler(self, *streams):
         recognizer = self
@@ -71,6 +72,7 @@ class Recognizer:
                 elif Transcript.is_type(event.type):
                     text = event.data["text"]
                     reply = Handled(f"Other: {text}", continue_conversation="timer" in text)
+                    reply = NotHandled("Other: sorry.") if recognizer.refuses else reply
                     await self.write_event(
                         (Intent("HassTurnOn") if "lamp" in text else reply).event()
                     )
@@ -240,6 +242,23 @@ async def test_other_talk_goes_to_the_other_agent(memory, recognizer, nowhere):
             (await assist.send(Transcript("Forget that.").event())).data["text"].startswith("You")
         )
         assert (await assist.send(Transcript("Stop listening.").event())).type == "not-handled"
+
+
+async def test_the_other_agent_gets_the_questions_that_the_memory_cannot_answer(memory, recognizer):
+    memory.remember("The ladder is in the shed.", speaker="Ada")
+    with bridge(*recognizer.as_agent) as assist:
+        for text in (
+            "What's the weather tomorrow?",
+            "How long do I boil an egg?",
+            "When is my flight?",
+        ):
+            assert await assist.type(text) == f"Other: {text}"
+        recognizer.refuses = True
+        assert await assist.type("When is my flight?") == "I haven't heard anything about that."
+        both = await assist.type("I sold the bicycle today. Where is the ladder?")
+        assert both.startswith("I'll remember that.")
+        assert "shed" in both
+    assert len(turns(memory)) == 2
 
 
 async def test_a_frozen_daemon_is_given_up_on_and_logged(daemon, tmp_path):

@@ -23,6 +23,8 @@ _QUOTED_WORDS = 20
 _USUAL_PAUSE = timedelta(hours=1)
 # One page of a preview. More than this is nothing to forget on a spoken yes.
 _MOST_FORGOTTEN = 1000
+# The daemon reads out the nearest turn from this relevance up.
+_NEAR = 0.15
 _REFUSALS = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.FAILED_PRECONDITION)
 
 
@@ -37,8 +39,14 @@ class Stored:
 @dataclasses.dataclass(frozen=True)
 class Reply:
     text: str
-    # False for talk that is not for the memory, which another agent may take.
+    # False for talk that is not for the memory, or that it knows nothing of. Another agent may
+    # take that.
     understood: bool = True
+    # It was a question to the memory, so `text` is better than another agent's failure.
+    for_memory: bool = False
+
+
+_NOT_FOR_MEMORY = Reply("I heard you, but that is no question or command that I know.", False)
 
 
 @dataclasses.dataclass(eq=False)
@@ -67,6 +75,15 @@ async def judge(client: AsyncClient, text: str) -> v1.TurnKind.ValueType:
 
 def _quote(text: str) -> str:
     return " ".join(text.split()[:_QUOTED_WORDS]).rstrip(".!?")
+
+
+def _knows_nothing(answer: v1.AskResponse) -> bool:
+    """Of a question about what was told. No other agent could say who spoke, or what was heard."""
+    return (
+        answer.plan.project.field == v1.Projection.FIELD_ANSWER
+        and answer.abstention.reason == v1.Abstention.REASON_NO_EVIDENCE
+        and all(evidence.relevance < _NEAR for evidence in answer.evidence[:1])
+    )
 
 
 class Agent:
@@ -139,10 +156,14 @@ class Agent:
         if phrases.only_wants_reminder(text):
             return Reply("I can't set reminders.", understood=False)
         if turn.kind == v1.TURN_KIND_FACT or phrases.wants_reminder(text):
-            return Reply(await self._acknowledge(text, turn, heard is None, conversation))
-        if text.endswith("?"):  # In doubt, the daemon does not call a question a query.
+            kept = await self._acknowledge(text, turn, heard is None, conversation)
+            if not text.endswith("?") or phrases.is_for_memory(text):
+                return Reply(kept)
+            return lambda: self._answer_too(text, turn, conversation, kept)
+        # In doubt, the daemon does not call a question a query. Some recognisers write no stops.
+        if turn.kind == v1.TURN_KIND_OTHER and not text.endswith((".", "!")):
             return lambda: self._answer(text, turn, conversation)
-        return Reply("I heard you, but that is no question or command that I know.", False)
+        return _NOT_FOR_MEMORY
 
     def _claim(self, text: str) -> _Heard | None:
         for heard in reversed(self._heard):
@@ -152,25 +173,43 @@ class Agent:
                 return heard
         return None
 
-    async def _answer(self, text: str, turn: Stored, conversation: str) -> Reply:
+    async def _ask(self, text: str, turn: Stored, conversation: str) -> v1.AskResponse:
         question = main_record(turn.records)
         asker = question.speaker.id if is_sure(question.speaker) else ""
-        follows = self._follow_ups.last(conversation, asker) or False
         sure = turn.kind == v1.TURN_KIND_QUERY
         answer = await self._client.ask(
             text,
             question_record_id=question.id,
-            follows=follows,
+            follows=self._follow_ups.last(conversation, asker) or False,
             decline_llm=self._decline_llm or not sure,
             timeout=self._deadline,
         )
-        if not sure and answer.HasField("abstention"):
+        if sure or not answer.HasField("abstention"):
+            self._follow_ups.note(conversation, asker, answer)
+        return answer
+
+    async def _answer(self, text: str, turn: Stored, conversation: str) -> Reply:
+        answer = await self._ask(text, turn, conversation)
+        sure = turn.kind == v1.TURN_KIND_QUERY
+        if not answer.HasField("abstention"):
+            async with asyncio.timeout(self._deadline):
+                for record in [] if sure else turn.records:
+                    await self._client.mark_query(record.id)
+            return Reply(answer.text)
+        if sure:
+            return Reply(answer.text, understood=not _knows_nothing(answer), for_memory=True)
+        if text.endswith("?") and answer.abstention.reason != v1.Abstention.REASON_NOT_UNDERSTOOD:
             return Reply(answer.text, understood=False)
-        self._follow_ups.note(conversation, asker, answer)
-        async with asyncio.timeout(self._deadline):
-            for record in [] if sure else turn.records:
-                await self._client.mark_query(record.id)
-        return Reply(answer.text)
+        return _NOT_FOR_MEMORY
+
+    async def _answer_too(self, text: str, turn: Stored, conversation: str, kept: str) -> Reply:
+        """For a fact that may have a question after it."""
+        answer = await self._ask(text, turn, conversation)
+        # One sentence that gets no answer was most likely only a polite way to tell the fact.
+        polite = answer.HasField("abstention") and ". " not in text
+        if polite or answer.abstention.reason == v1.Abstention.REASON_NOT_UNDERSTOOD:
+            return Reply(kept)
+        return Reply(f"{kept} {answer.text}", not _knows_nothing(answer), for_memory=True)
 
     async def _acknowledge(self, text: str, turn: Stored, typed: bool, conversation: str) -> str:
         secret, records = phrases.private_note(text), turn.records

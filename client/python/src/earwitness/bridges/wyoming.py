@@ -64,7 +64,8 @@ def _describe() -> info.Info:
 class Bridge:
     """Serves `peers`. With a `recognizer`, that transcribes, and never waits for the daemon.
 
-    `other_agent` is given what is not for the memory, and questions too while the daemon fails.
+    `other_agent` is given what is not for the memory, questions that it knows nothing of, and all
+    questions while the daemon fails.
     """
 
     def __init__(
@@ -208,7 +209,10 @@ class Bridge:
             excuse = "I can't reach my memory." if error.retryable else f"That failed: {error}"
             return [NotHandled(excuse, said.context).event()]
         if other and not reply.understood:
-            return await self._pass_on(other, said, conversation)
+            events = await self._pass_on(other, said, conversation)
+            refused = NotHandled.is_type(events[-1].type) or NotRecognized.is_type(events[-1].type)
+            if not (refused and reply.for_memory):
+                return events
         # An abstention is handled too: Home Assistant shows not-handled as an error.
         return [Handled(reply.text, said.context, self.agent.awaits_reply(conversation)).event()]
 
