@@ -1,6 +1,7 @@
 #include "server/english/pronouns.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -38,9 +39,21 @@ std::string Reworded(std::string_view text,
 
 }  // namespace
 
+bool IsFirstPersonSingular(std::string_view word) {
+  return IsOneOf(word, kOwnWords.substr(0, kOwnWords.find(" we ")));
+}
+
 bool InFirstPersonSingular(std::string_view text) {
   return std::ranges::any_of(SplitWords(text), [](const Word& word) {
-    return IsOneOf(word.text, "i my mine myself i'm i've i'll i'd");
+    return word.text != "me" && IsFirstPersonSingular(word.text);
+  });
+}
+
+bool SpeaksOfSelf(std::string_view text) {
+  bool asks = false;
+  return std::ranges::any_of(SplitWords(text), [&](const Word& word) {
+    const bool asked = std::exchange(asks, IsOneOf(word.text, "remind tell let show"));
+    return IsFirstPersonSingular(word.text) && !(asked && word.text == "me");
   });
 }
 

@@ -7,8 +7,14 @@
 
 namespace earwitness {
 
+// Whether a word in lower case is `I`, `me`, `my` or the like.
+bool IsFirstPersonSingular(std::string_view word);
+
 // Whether the words depend on who says them: `my keys`, `am I`, but not `tell me`.
 bool InFirstPersonSingular(std::string_view text);
+
+// The same for a statement, where `me` counts too: `tea for me`, but not `remind me`.
+bool SpeaksOfSelf(std::string_view text);
 
 // Whether a question leans on the one before it: `and who had it before her?`, `why?`.
 bool LeansOnEarlier(std::string_view question);

@@ -135,17 +135,6 @@ bool MarksChange(std::string_view text) {
          HasPair(words, "gone going went", "up down");
 }
 
-bool SpeaksOfSelf(std::string_view text) {
-  const std::vector<Word> words = SplitWords(text);
-  for (size_t i = 0; i < words.size(); ++i) {
-    if (IsOneOf(words[i].text, "i i'm i've i'll i'd my mine myself")) return true;
-    if (words[i].text == "me" && (i == 0 || !IsOneOf(words[i - 1].text, "remind tell let show"))) {
-      return true;
-    }
-  }
-  return false;
-}
-
 bool TellsOfPast(std::string_view text) {
   const std::vector<Word> words = SplitWords(text);
   return std::ranges::any_of(words, [](const Word& word) {

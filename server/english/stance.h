@@ -33,8 +33,6 @@ bool RefersBack(std::string_view text);
 bool OpensAsReply(std::string_view text);
 // Whether it says that something is no longer as it was.
 bool MarksChange(std::string_view text);
-// Whether it holds `I`, `me` or `my`, leaving aside `remind me` and the like.
-bool SpeaksOfSelf(std::string_view text);
 // Whether it tells of something that has happened.
 bool TellsOfPast(std::string_view text);
 

@@ -159,7 +159,7 @@ class Assembler {
     }
     const std::vector<Word> wanted = SplitWords(topic);
     const auto in_topic = [&](const TaggedWord& word) {
-      return std::ranges::count(wanted, word.text, &Word::text) > 0;
+      return std::ranges::count(wanted, At(SplitWords(word.text), 0), &Word::text) > 0;
     };
     if (!topic.empty() && std::ranges::none_of(words, in_topic)) {
       absl::StrAppend(&question, ", the ", topic);
@@ -295,6 +295,12 @@ class Assembler {
     if (Has(part, Slot::kFirst) || Says(part, "first") ||
         side.select().topic().starts_with("first ")) {
       side.set_reduce(v1::REDUCTION_FIRST);
+    }
+    // In `the start of the season`, the season is no other topic.
+    if (reading_.field == "value" && (Says(part, "start") || Says(part, "beginning"))) {
+      side.set_reduce(v1::REDUCTION_FIRST);
+      side.mutable_select()->clear_topic();
+      side.clear_project();
     }
     if (Has(part, Slot::kLast) || Says(part, "latest")) side.set_reduce(v1::REDUCTION_LATEST);
     if (Has(part, Slot::kPrevious)) {

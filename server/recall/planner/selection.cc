@@ -12,6 +12,7 @@
 #include "proto/support/proto_time.h"
 #include "server/delivery/delivery.h"
 #include "server/english/dates.h"
+#include "server/english/pronouns.h"
 #include "server/english/words.h"
 #include "server/recall/planner/time_phrase.h"
 #include "server/sounds/sound_names.h"
@@ -19,12 +20,11 @@
 namespace earwitness::planner {
 namespace {
 
-constexpr std::string_view kFirstPerson = "i me my mine myself";
 constexpr std::string_view kOtherPronouns =
     "he him his she her hers they them their we us our you your it someone somebody anyone";
 constexpr std::string_view kFunctionWords =
     "the a an my our your his her their its that this these those of for to in on at with and or "
-    "from by about it is was 's one";
+    "from by about it is was 's one whether";
 // Words that join a time to the rest of the question, and may have gone untagged.
 constexpr std::string_view kTimeLeads = "since before after until till from between in on of the";
 constexpr std::string_view kTimeTails = "up to until till now onwards ago";
@@ -34,6 +34,8 @@ constexpr size_t kLongestDeliveryPhrase = 5;
 bool IsTime(Slot slot) {
   return slot == Slot::kSaid || slot == Slot::kAbout || slot == Slot::kEither;
 }
+
+bool IsThing(Slot slot) { return slot == Slot::kTopic || slot == Slot::kSound; }
 
 void AddOnce(std::string_view value, google::protobuf::RepeatedPtrField<std::string>& list) {
   if (std::ranges::find(list, value) == list.end()) list.Add(std::string(value));
@@ -49,6 +51,7 @@ class SelectionBuilder {
   }
 
   v1::Selection Build() {
+    MendSlots();
     for (size_t begin = 0, end = 0; begin < words_.size(); begin = end) {
       const Slot slot = words_[begin].slot;
       while (end < words_.size() &&
@@ -69,6 +72,30 @@ class SelectionBuilder {
     return absl::MakeSpan(words_).subspan(begin, end - begin);
   }
 
+  // Settles what the words around a word make plain, and the network sometimes misses.
+  void MendSlots() {
+    bool spoken_of = false;
+    for (size_t at = 1; at < words_.size(); ++at) {
+      TaggedWord& word = words_[at];
+      TaggedWord& before = words_[at - 1];
+      // In `who asked whether cats meow`, no cat was heard.
+      spoken_of = IsOneOf(before.text, "whether why about") || (spoken_of && IsThing(before.slot));
+      if (spoken_of && word.slot == Slot::kSound && reading_.field == "speaker") {
+        word.slot = Slot::kTopic;
+      }
+      // The end of `school drop-off`.
+      if (before.slot == Slot::kTopic && word.slot == Slot::kNone &&
+          absl::StrContains(word.text, '-') && !word.text.ends_with("-wise")) {
+        word.slot = Slot::kTopic;
+      }
+      // `Before I took it on` keeps the topic of the question.
+      if (word.part >= Part::kBefore && word.text == "it" && before.slot == Slot::kTopic &&
+          at >= 2 && words_[at - 2].slot == Slot::kSpeaker) {
+        before.slot = word.slot = Slot::kNone;
+      }
+    }
+  }
+
   void Add(Slot slot, size_t begin, size_t end) {
     if (slot == Slot::kSpeaker || slot == Slot::kOwner) {
       for (TaggedWord& word : Words(begin, end)) AddPerson(word);
@@ -85,15 +112,30 @@ class SelectionBuilder {
     }
   }
 
+  bool NamesKnownSpeaker() const {
+    return std::ranges::any_of(words_, [](const TaggedWord& word) {
+      return word.slot == Slot::kSpeaker && !word.name.empty();
+    });
+  }
+
+  bool IsCased() const {
+    return std::ranges::any_of(reading_.words, [](const TaggedWord& word) {
+      return absl::ascii_isupper(word.written[0]);
+    });
+  }
+
   void AddPerson(TaggedWord& word) {
-    std::string person = IsOneOf(word.text, kFirstPerson) ? "me" : word.name;
+    std::string person = IsFirstPersonSingular(word.text) ? "me" : word.name;
     if (person.empty()) {
       if (IsStop(word) || word.text.starts_with('\'') || IsOneOf(word.text, kOtherPronouns) ||
           IsOneOf(word.text, kFunctionWords)) {
         return;
       }
       // Someone who never spoke here can still be spoken of, and `the Hoover` is nobody.
-      if (word.slot == Slot::kOwner || (&word != words_.data() && (&word - 1)->text == "the")) {
+      // Nor is a plain word, where a known person is the speaker.
+      const bool spare = absl::ascii_islower(word.written[0]) && NamesKnownSpeaker() && IsCased();
+      if (word.slot == Slot::kOwner || spare ||
+          (&word != words_.data() && (&word - 1)->text == "the")) {
         word.slot = Slot::kTopic;
         return;
       }
@@ -211,8 +253,14 @@ class SelectionBuilder {
   void SetTopic() {
     const std::vector<TaggedWord> tagged = Tagged(Slot::kTopic);
     absl::Span<const TaggedWord> topic = tagged;
-    while (!topic.empty() && IsOneOf(topic.front().text, kFunctionWords)) topic.remove_prefix(1);
-    while (!topic.empty() && IsOneOf(topic.back().text, kFunctionWords)) topic.remove_suffix(1);
+    const auto idle = [](const TaggedWord& word) {
+      return IsOneOf(word.text, kFunctionWords) || IsOneOf(word.text, kOtherPronouns) ||
+             IsFirstPersonSingular(word.text) || word.text.starts_with('\'');
+    };
+    while (!topic.empty() && idle(topic.front())) topic.remove_prefix(1);
+    while (!topic.empty() && idle(topic.back())) topic.remove_suffix(1);
+    // Alone, such a word says which occasion, and not what about.
+    if (topic.size() == 1 && IsOneOf(topic[0].text, "first last latest")) return;
     selection_.set_topic(Join(topic));
   }
 

@@ -23,8 +23,10 @@ absl::StatusOr<v1::ClassifyTurnResponse> JudgeTurn(const QuestionTagger& tagger,
     judged.set_kind(v1::TURN_KIND_QUERY);
     judged.set_confidence(query);
   } else {
-    judged.set_kind(fact >= other ? v1::TURN_KIND_FACT : v1::TURN_KIND_OTHER);
-    judged.set_confidence(fact >= other ? fact : other);
+    // What is likelier a question is no fact, though it is not surely a query.
+    const bool tells = fact >= other && (fact >= query || reading.cut_short);
+    judged.set_kind(tells ? v1::TURN_KIND_FACT : v1::TURN_KIND_OTHER);
+    judged.set_confidence(tells ? fact : other);
   }
   return judged;
 }

@@ -15,6 +15,7 @@
 #include "absl/strings/str_format.h"
 #include "proto/support/status_macros.h"
 #include "server/delivery/delivery.h"
+#include "server/english/pronouns.h"
 #include "server/english/stance.h"
 #include "server/english/words.h"
 #include "server/recall/read/values.h"

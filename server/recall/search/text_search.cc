@@ -15,7 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "models/models.h"
 #include "proto/support/status_macros.h"
-#include "server/english/words.h"
+#include "server/english/pronouns.h"
 #include "server/recall/search/query.h"
 #include "server/recall/search/reranking.h"
 
@@ -49,6 +49,7 @@ constexpr float kRerankWeight = 0.1F;
 // More than all the rest together, so that a turn's own words find it first.
 constexpr float kVerbatimBonus = 12;
 
+// These are looked for in a thousand turns for each search, too many to split into words.
 constexpr auto kFirstPerson =
     std::to_array<std::string_view>({"I ", "I'", " my ", "My ", " we ", "We ", " our "});
 
@@ -63,11 +64,7 @@ class TextSearch {
         allowed_(allowed),
         people_(query.people()),
         dates_(FindDates(text, scope.Day(scope.now()), Lean::kPast)) {
-    if (scope.asker() != 0 && std::ranges::any_of(SplitWords(text), [](const Word& word) {
-          return IsOneOf(word.text, "i my i'm i've mine");
-        })) {
-      people_.push_back(scope.asker());
-    }
+    if (scope.asker() != 0 && InFirstPersonSingular(text)) people_.push_back(scope.asker());
   }
 
   absl::StatusOr<std::vector<ScoredRow>> Run(const TextSearchOptions& options) {

@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "models/models.h"
 #include "proto/support/status_macros.h"
+#include "server/english/pronouns.h"
 #include "server/english/stance.h"
 #include "server/english/words.h"
 #include "server/recall/plan_rules.h"
@@ -133,13 +134,12 @@ class Selector::Run {
                            /*untaught_sound=*/true};
     };
     const auto silent = [&](const Match& match) { return scope_.sounds(match.row).empty(); };
-    if (!std::ranges::all_of(matches, silent)) return;
     for (const std::string& sound : selection_.sounds()) {
       if (matches.empty() && !CanHear(scope_, labels, sound)) refuse(sound);
     }
     const bool asks_which = projection_.field() == Projection::FIELD_SOUND;
     if (asks_which && labels.empty() && !selected_.refusal &&
-        (!matches.empty() || topic_.empty())) {
+        (!matches.empty() || topic_.empty()) && std::ranges::all_of(matches, silent)) {
       refuse("");
     }
   }
@@ -410,6 +410,25 @@ class Selector::Run {
   std::vector<std::string> terms_;
   Selected selected_;
 };
+
+void KeptSelections::Keep(const Scope& scope, Selected selected) {
+  for (const Occasion& occasion : selected.occasions) {
+    for (const Row row : occasion.rows) records_.emplace_back(row, scope.id(row));
+  }
+  for (const auto* cited : {&selected.nearest, &selected.anchors}) {
+    for (const ScoredRow& one : *cited) records_.emplace_back(one.row, scope.id(one.row));
+  }
+  selections_.push_back(std::move(selected));
+}
+
+std::vector<Selected> KeptSelections::Take(const Scope& scope) {
+  const bool stand = std::ranges::all_of(std::exchange(records_, {}), [&](const auto& record) {
+    const auto [row, id] = record;
+    return row < scope.index().row_limit() && scope.id(row) == id && scope.Usable(row);
+  });
+  if (!stand) selections_.clear();
+  return std::exchange(selections_, {});
+}
 
 absl::StatusOr<Selected> Selector::Select(const v1::Selection& selection,
                                           const Projection& projection, bool counting) {

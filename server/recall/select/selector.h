@@ -2,6 +2,7 @@
 #define EARWITNESS_SERVER_RECALL_SELECT_SELECTOR_H_
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -30,6 +31,19 @@ struct Selected {
   // Policy removed evidence that might have matched.
   bool lost = false;
   bool incomplete = false;
+};
+
+// Holds what a plan selected while the space is let go for a reading, so that it selects once.
+class KeptSelections {
+ public:
+  void Keep(const Scope& scope, Selected selected);
+  // Gives up what was kept, in order. It is empty if a record of it has since been forgotten,
+  // changed or hidden. Records that have been added are not looked at.
+  std::vector<Selected> Take(const Scope& scope);
+
+ private:
+  std::vector<Selected> selections_;
+  std::vector<std::pair<Row, RecordId>> records_;
 };
 
 // Runs the first step of a plan. Not thread-safe: each call makes one, and its arguments must
