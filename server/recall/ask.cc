@@ -182,7 +182,7 @@ absl::Status Inquiry::Understand(const Scope& scope) {
 absl::StatusOr<std::optional<Outcome>> Inquiry::RunPlan(const Scope& scope) {
   if (told_) return told_->Conclude(scope);
   if (unplanned_ && response_.plan().select().topic().empty()) return Outcome();
-  absl::StatusOr<Outcome> outcome = Execute(scope, models_, response_.plan(), value_reader_);
+  absl::StatusOr<Outcome> outcome = Execute(scope, models_, response_.plan(), value_reader_, kept_);
   if (value_reader_.waiting()) return std::nullopt;
   return outcome;
 }

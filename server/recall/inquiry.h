@@ -12,6 +12,7 @@
 #include "server/recall/read/value_reader.h"
 #include "server/recall/recall.h"
 #include "server/recall/scope.h"
+#include "server/recall/select/selector.h"
 #include "server/recall/told/told.h"
 
 namespace earwitness {
@@ -58,6 +59,7 @@ class Inquiry {
   std::optional<v1::Abstention::Reason> unplanned_;
   std::optional<ToldQuestion> told_;
   ValueReader value_reader_;
+  KeptSelections kept_;
   v1::AskResponse response_;
   bool done_ = false;
 };

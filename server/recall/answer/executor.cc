@@ -48,7 +48,16 @@ class Executor {
         selector_(scope, exchanges_, topics_),
         reader_(reader) {}
 
-  absl::StatusOr<Outcome> Run() {
+  absl::StatusOr<Outcome> Run(KeptSelections& kept) && {
+    selected_ = kept.Take(scope_);
+    absl::StatusOr<Outcome> outcome = Conclude();
+    if (!reader_.waiting()) return outcome;
+    for (Branch& branch : branches_) kept.Keep(scope_, std::move(branch.selected));
+    return outcome;
+  }
+
+ private:
+  absl::StatusOr<Outcome> Conclude() {
     if (plan_.sides().empty()) RETURN_IF_ERROR(AddBranch(plan_));
     for (int side = 0; side < plan_.sides_size(); ++side) RETURN_IF_ERROR(AddBranch(Side(side)));
     ASSIGN_OR_RETURN(Outcome outcome, Answer(nullptr));
@@ -71,7 +80,6 @@ class Executor {
     return outcome;
   }
 
- private:
   // The plan of one side, reduced to what the comparison needs of it.
   v1::Plan Side(int side) const {
     v1::Plan plan = SidePlan(plan_, side);
@@ -94,8 +102,12 @@ class Executor {
     branch.plan = std::move(plan);
     const bool counting =
         branch.plan.reduce() == v1::REDUCTION_COUNT || branch.plan.reduce() == v1::REDUCTION_ANY;
-    ASSIGN_OR_RETURN(branch.selected,
-                     selector_.Select(branch.plan.select(), branch.plan.project(), counting));
+    if (branches_.size() <= selected_.size()) {
+      branch.selected = std::move(selected_[branches_.size() - 1]);
+    } else {
+      ASSIGN_OR_RETURN(branch.selected,
+                       selector_.Select(branch.plan.select(), branch.plan.project(), counting));
+    }
     branch.projector.emplace(scope_, exchanges_, reader_, branch.plan, branch.selected.occasions);
     return absl::OkStatus();
   }
@@ -216,14 +228,16 @@ class Executor {
   TopicMatcher topics_;
   Selector selector_;
   ValueReader& reader_;
+  // By an earlier run, for each branch.
+  std::vector<Selected> selected_;
   std::deque<Branch> branches_;
 };
 
 }  // namespace
 
 absl::StatusOr<Outcome> Execute(const Scope& scope, const Models& models, const v1::Plan& plan,
-                                ValueReader& reader) {
-  return Executor(scope, models, plan, reader).Run();
+                                ValueReader& reader, KeptSelections& kept) {
+  return Executor(scope, models, plan, reader).Run(kept);
 }
 
 }  // namespace earwitness

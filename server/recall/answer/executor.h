@@ -8,13 +8,15 @@
 
 namespace earwitness {
 
+class KeptSelections;
 class Models;
 class ValueReader;
 
 // Runs a plan that `CheckPlan` has passed. The confidence falls with each borderline match that
-// would change the answer. It stops with an error that means nothing if `reader` is then waiting.
+// would change the answer. It stops with an error that means nothing if `reader` is then waiting,
+// and leaves in `kept` what the next run may start from.
 absl::StatusOr<Outcome> Execute(const Scope& scope, const Models& models, const v1::Plan& plan,
-                                ValueReader& reader);
+                                ValueReader& reader, KeptSelections& kept);
 
 }  // namespace earwitness
 

@@ -124,15 +124,18 @@ absl::Span<const Row> Cues::RowsInTime() const {
 
 void Cues::LookAhead(absl::Span<const Row> rows, ptrdiff_t at, ptrdiff_t step) const {
   constexpr ptrdiff_t kAhead = 12;
-  constexpr size_t kFloatsInCacheLine = 16;
+  constexpr size_t kCacheLine = 64;
+  constexpr size_t kProsodyBytes = 4 * kCacheLine;
   const size_t far = at + 2 * kAhead * step;
   if (far >= rows.size()) return;
   scope_.index().Prefetch(rows[far]);
   const Row near = rows[at + kAhead * step];
   if (sounds_ || delivery_) __builtin_prefetch(scope_.sounds(near).data());
-  if (!delivery_ || scope_.index().fields().Resident(near) == nullptr) return;
-  for (size_t i = 0; i < scope_.prosody(near).size(); i += kFloatsInCacheLine) {
-    __builtin_prefetch(&scope_.prosody(near)[i]);
+  const Strings* fields = delivery_ ? scope_.index().fields().Resident(near) : nullptr;
+  if (fields == nullptr) return;
+  // The prosody is the first field. Asking where it lies would wait for the very memory wanted.
+  for (size_t byte = 0; byte < kProsodyBytes; byte += kCacheLine) {
+    __builtin_prefetch(fields->bytes().data() + std::min(byte, fields->bytes().size()));
   }
 }
 
@@ -180,9 +183,10 @@ bool Cues::HasDelivery(Row row) const {
                           [&](auto tag) { return voice_events_.contains(tag.label); })) {
     return true;
   }
-  if (scope_.prosody(row).empty() && !scope_.delivery_supplied(row)) return false;
   const DeliveryLabelList labels = scope_.reader().Delivery(row, /*emotions=*/!only_styles_);
-  if (labels.empty()) return ordinary_delivery_;
+  if (labels.empty()) {
+    return ordinary_delivery_ && (scope_.delivery_supplied(row) || !scope_.prosody(row).empty());
+  }
   return std::ranges::any_of(labels, [&](const auto& one) { return WantsDelivery(one.label); });
 }
 

@@ -238,6 +238,31 @@ TEST(ToldTest, WhatIsForgottenWhileTheReaderRunsIsNotInTheReply) {
   EXPECT_THAT(absl::StrCat(reply), Not(HasSubstr("7316")));
 }
 
+TEST(ToldTest, APlanSelectsOnceUnlessASelectedRecordIsForgottenWhileItReads) {
+  for (const bool forget : {false, true}) {
+    History history;
+    const std::vector<std::string> ids =
+        history.Add({{"2026-03-09T09:00", "Ada", "The oars are in the porch."}});
+    v1::AskRequest request;
+    request.mutable_plan()->mutable_select()->set_topic("oars");
+    request.mutable_plan()->mutable_project()->set_field(v1::Projection::FIELD_VALUE);
+    request.mutable_plan()->mutable_project()->set_question("Where are the oars?");
+    Inquiry inquiry(RecallModels(), request, {});
+    ASSERT_OK(inquiry.Advance(history.View()));
+    history.Add({{"2026-03-10T09:00", "Ada", "The oars are in the boathouse."}});
+    stored::Change change;
+    change.add_forget_records(ParseId(ids[0]));
+    if (forget) history.Write(change);
+    while (!inquiry.done()) {
+      ASSERT_OK(inquiry.Read());
+      ASSERT_OK(inquiry.Advance(history.View()));
+    }
+    const v1::AskResponse reply = inquiry.TakeResponse();
+    EXPECT_THAT(reply.text(), HasSubstr(forget ? "boathouse" : "porch"));
+    EXPECT_THAT(absl::StrCat(reply), Not(HasSubstr(forget ? "porch" : "boathouse")));
+  }
+}
+
 TEST(ToldTest, ATypedPlanChoosesWhatIsRead) {
   History history;
   history.Add({{"2026-03-09T09:00", "Ada", "The oars are in the porch."},
