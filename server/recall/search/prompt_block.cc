@@ -65,9 +65,8 @@ std::string Line(const Scope& scope, Row row) {
       absl::FormatTime(R"({"time":"%a %Y-%m-%d %H:%M")", scope.capture_time(row), scope.zone());
   if (record.role() == v1::ROLE_PERSON) {
     const v1::Attribution& speaker = record.speaker();
-    const std::string unnamed =
-        speaker.id().empty() ? std::string(kUnknownSpeaker) : "voice " + speaker.id();
-    absl::StrAppend(&line, ",\"speaker\":", Quoted(speaker.has_name() ? speaker.name() : unnamed));
+    absl::StrAppend(&line, ",\"speaker\":",
+                    Quoted(speaker.id().empty() ? kUnknownSpeaker : speaker.display_name()));
   } else if (record.role() != v1::ROLE_UNSPECIFIED) {
     absl::StrAppend(
         &line, ",\"role\":", record.role() == v1::ROLE_MEDIA ? R"("media")" : R"("assistant")");

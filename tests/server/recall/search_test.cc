@@ -160,6 +160,18 @@ TEST(PromptBlockTest, UnrelatedAndWordlessRecordsAreLeftOut) {
   EXPECT_EQ(block("Turn on the porch light"), "");
 }
 
+TEST(PromptBlockTest, VoiceWithNoNameIsCalledAsItIsElsewhere) {
+  History history;
+  history.Add({{"2026-03-01T09:00", "Ada", "The canoe is leaking."}});
+  stored::Change change;
+  const VoiceId voice = history.Voice("Ada");
+  *change.add_put_voices() = *history.View()->FindVoice(voice);
+  change.mutable_put_voices(0)->clear_name();
+  history.Write(change);
+  EXPECT_THAT(history.Search("text: 'canoe' prompt_token_budget: 500").value().prompt_block(),
+              HasSubstr(R"("speaker":"Unknown voice 1")"));
+}
+
 TEST(PromptBlockTest, StoredTextCannotLeaveItsLine) {
   History history;
   history.Add({{"2026-03-01T09:00",
