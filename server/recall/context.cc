@@ -65,8 +65,6 @@ absl::StatusOr<v1::GetContextResponse> ContextMaker::Make(
   }
   ASSIGN_OR_RETURN(const absl::Time now,
                    request.has_now() ? CheckTime("now", request.now()) : absl::Now());
-  absl::call_once(embedded_, [&] { traits_ = EmbedTraits(models_.text_encoder()); });
-  RETURN_IF_ERROR(traits_.status());
 
   const VoiceId asker = reader.visibility().asker;
   const Scope scope(reader, now, reader.view()->FindVoice(asker) != nullptr ? asker : 0);
@@ -79,7 +77,7 @@ absl::StatusOr<v1::GetContextResponse> ContextMaker::Make(
     absl::StrAppend(&opening, "The user is ", PromptString(response.asker().display_name()), ".\n");
   }
   std::array<ContextPart, 4> parts = {{
-      {"About the user:\n", ProfileItems(scope, vectors, *traits_), response.mutable_profile()},
+      {"About the user:\n", ProfileItems(scope, vectors), response.mutable_profile()},
       {"Lists:\n", ListItems(scope, vectors), response.mutable_lists(), true},
       {"Coming up:\n", UpcomingItems(scope, vectors), response.mutable_upcoming()},
       {"The end of the user's last conversation:\n", ConversationItems(scope),

@@ -1,11 +1,7 @@
 #ifndef EARWITNESS_SERVER_RECALL_CONTEXT_H_
 #define EARWITNESS_SERVER_RECALL_CONTEXT_H_
 
-#include <vector>
-
-#include "absl/base/call_once.h"
 #include "absl/status/statusor.h"
-#include "earwitness/stored/stored.pb.h"
 #include "earwitness/v1/memory.pb.h"
 #include "server/speakers/record_reader.h"
 
@@ -25,9 +21,6 @@ class ContextMaker {
 
  private:
   const Models& models_;
-  // Examples of what lasts about a person, embedded by the first call.
-  mutable absl::once_flag embedded_;
-  mutable absl::StatusOr<std::vector<stored::Embedding>> traits_;
 };
 
 }  // namespace earwitness

@@ -8,13 +8,13 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
-#include "models/text/text_encoder.h"
-#include "proto/support/status_macros.h"
+#include "server/english/pronouns.h"
 #include "server/english/stance.h"
 #include "server/english/words.h"
+#include "server/recall/search/query.h"
 #include "server/recall/select/changes.h"
+#include "server/recall/told/period.h"
 #include "storage/index/embedding.h"
 #include "storage/index/terms.h"
 
@@ -29,41 +29,12 @@ constexpr size_t kConversationTurns = 12;
 // A list that no one has touched for this long is no longer open.
 constexpr absl::Duration kOpenListLife = absl::Hours(60 * 24);
 
-// The cosine with the nearest trait of a sentence about a person that is worth keeping, as set on
-// models/training/reader/histories.
-constexpr float kLeastTraitCosine = 0.2F;
-
-// A turn must be nearer to one of these than to any of the passing remarks below.
-constexpr std::string_view kTraits[] = {
-    "I'm allergic to it and can't have it.",
-    "I'm vegetarian, and I don't eat meat or dairy.",
-    "I take tablets every day for my condition.",
-    "I love it, it's my favourite.",
-    "I hate it, I can't stand it.",
-    "I take my coffee and tea this way.",
-    "I work there, it's my job.",
-    "I study at school, in that class.",
-    "I live in that town, at this address.",
-    "My birthday and my age.",
-    "My wife, my son, my sister and my mother have these names.",
-    "My dog and my cat.",
-    "I have practice and lessons every week.",
-    "My size and my phone number.",
-    "My doctor and my dentist.",
-    "I drive this car.",
-    "I speak that language, and prefer to be called this.",
+// The direction of what lasts about a person, among text embeddings, and then the least cosine with
+// it of a turn that is worth keeping. models/training/profile fits them.
+constexpr float kLasting[] = {
+#include "models/weights/profile_weights.inc"
 };
-constexpr std::string_view kPassingRemarks[] = {
-    "I'm tired and hungry right now.",
-    "I'm fine with that, thanks, sorry.",
-    "I'm here, I'm home, I'm leaving.",
-    "I can't find it, it's on the table.",
-    "My battery is dead, it's broken.",
-    "I love you, I miss you.",
-    "Put it on the list.",
-};
-
-using Clause = absl::Span<const Word>;
+constexpr int kDaysAhead = 365;
 
 // The people's turns that hold the first term of `word`, newest first.
 std::vector<Row> TurnsHolding(const Scope& scope, std::string_view word) {
@@ -91,73 +62,27 @@ std::vector<ContextItem> ItemsOf(const Scope& scope, const VectorIndex* vectors,
   return items;
 }
 
-// Whether what follows a subject is in the simple present, as states and habits are.
-bool IsStanding(Clause rest) {
-  while (IsOneOf(At(rest, 0),
-                 "am is are do does don't doesn't can can't cannot not really also "
-                 "still always usually never only actually now")) {
-    rest.remove_prefix(1);
-  }
-  const std::string_view verb = At(rest, 0);
-  if (IsOneOf(verb, "have has got")) {
-    return !IsOneOf(At(rest, 1), "to") && (verb == "got" || !TellsOfPast(At(rest, 1)));
-  }
-  return !verb.empty() && !verb.ends_with("ing") &&
-         (!TellsOfPast(verb) || IsOneOf(verb, "called named married retired")) &&
-         !IsOneOf(verb,
-                  "will won't shall would should could might must know think see mean need needs "
-                  "want wants just about "
-                  "didn't wasn't haven't hasn't put set said in at on off out back");
-}
-
-// Whether a clause's subject is the person, or something of theirs, and it tells how things stand.
-// `names` is empty for their own words.
-bool TellsTrait(Clause clause, const std::vector<std::string>& names) {
-  constexpr size_t kLongestPossession = 4;
-  const std::string_view first = At(clause, 0);
-  const bool own = names.empty();
-  const bool named = std::ranges::count(names, absl::StripSuffix(first, "'s")) > 0;
-  if (own ? IsOneOf(first, "i i'm i've") : named && !first.ends_with("'s")) {
-    return IsStanding(clause.subspan(1)) && (first != "i've" || At(clause, 1) == "got") &&
-           (own || clause[0].stop == 0);
-  }
-  if (own ? first != "my" : !named) return false;
-  for (size_t at = 1; at <= kLongestPossession && at < clause.size(); ++at) {
-    const std::string_view word = clause[at].text;
-    if (IsOneOf(word, "is are") || word.ends_with("'s")) return IsStanding(clause.subspan(at + 1));
-    if (TellsOfPast(word) || clause[at].stop != 0) break;
-  }
-  // As in `Mia's allergic to nuts`.
-  return named && IsStanding(clause.subspan(1));
-}
-
-// Whether the turn has a claim about the person that no date confines.
-bool HoldsTrait(const Scope& scope, Row row, const std::vector<std::string>& names) {
+// Whether the turn speaks of `person`. One who is only spoken to, as in `Ann, I can't eat that`, is
+// not spoken of.
+bool SpeaksOf(const Scope& scope, Row row, VoiceId person) {
   const std::string_view text = scope.text(row);
-  const std::vector<DateMention> dates = scope.DatesIn(row);
-  for (const Sentence& sentence : SplitSentences(text)) {
-    const std::vector<Word> words =
-        SplitWords(text.substr(sentence.begin, sentence.end - sentence.begin));
-    const bool yearly = std::ranges::any_of(words, [](const Word& word) {
-      return IsOneOf(absl::StripSuffix(word.text, "'s"), "birthday anniversary");
-    });
-    const bool dated = std::ranges::any_of(dates, [&](const DateMention& date) {
-      return date.begin >= sentence.begin && date.begin < sentence.end &&
-             date.form != DateMention::Form::kWeekly &&
-             !(yearly && date.form == DateMention::Form::kDate);
-    });
-    if (sentence.stance != Stance::kClaim || dated) continue;
-    for (size_t at = 0; at < words.size(); ++at) {
-      const std::string_view before =
-          at == 0 || words[at - 1].stop != 0 ? "and" : At(words, at - 1);
-      // `I` is a subject wherever it stands; a name or `my` only where a clause starts.
-      const bool opens = IsOneOf(words[at].text, "i i'm i've")
-                             ? !IsOneOf(before, "if when where what unless until while case than")
-                             : IsOneOf(before, "and but so because that remember note know");
-      if (opens && TellsTrait(Clause(words).subspan(at), names)) return true;
+  const bool of_self = SpeaksOfSelf(text);
+  bool of_others = false;
+  const std::vector<Word> words = SplitWords(text);
+  for (size_t at = 0; at < words.size(); ++at) {
+    const bool apart = words[at].stop != 0 && (at == 0 || words[at - 1].stop != 0);
+    if (apart && of_self) continue;
+    for (const VoiceId named : scope.PeopleNamedIn(words[at].text)) {
+      if (named == person) return true;
+      of_others = true;
     }
   }
-  return false;
+  if (scope.voice(row) != person || of_self) return scope.voice(row) == person;
+  // In a household, `she` is mostly one of the others.
+  const bool of_another = std::ranges::any_of(words, [](const Word& word) {
+    return IsOneOf(absl::StripSuffix(word.text, "'s"), "he she you your you're");
+  });
+  return !of_others && (!of_another || scope.index().voices().size() == 1);
 }
 
 struct ListMention {
@@ -220,53 +145,33 @@ std::optional<absl::CivilDay> DayAhead(const Scope& scope, Row row) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<stored::Embedding>> EmbedTraits(const TextEncoder& encoder) {
-  std::vector<stored::Embedding> traits;
-  for (const auto examples : {absl::MakeConstSpan(kTraits), absl::MakeConstSpan(kPassingRemarks)}) {
-    for (const std::string_view example : examples) {
-      ASSIGN_OR_RETURN(const std::vector<float> values, encoder.Embed(example));
-      traits.push_back(Quantize(encoder.model_id(), values));
-    }
-  }
-  return traits;
-}
-
-std::vector<ContextItem> ProfileItems(const Scope& scope, const VectorIndex* vectors,
-                                      absl::Span<const stored::Embedding> traits) {
+std::vector<ContextItem> ProfileItems(const Scope& scope, const VectorIndex* vectors) {
   const stored::Voice* person = scope.index().FindVoice(scope.asker());
   if (person == nullptr || vectors == nullptr) return {};
   std::vector<std::string> names(person->aliases().begin(), person->aliases().end());
   names.push_back(person->name());
   const auto own = LatestOf(scope, scope.index().VoiceRows(person->id()), kOwnTurnsWeighed);
   std::vector<Row> rows(own.begin(), own.end());
-  for (std::string& name : names) {
-    name = absl::AsciiStrToLower(name.substr(0, name.find(' ')));
+  for (const std::string& name : names) {
     for (const Row row : TurnsHolding(scope, name)) {
       if (scope.voice(row) != person->id()) rows.push_back(row);
     }
   }
+  Deduplicate(rows);
 
-  const auto nearest = [&](absl::Span<const stored::Embedding> examples) {
-    std::vector<float> best(rows.size());
-    for (const stored::Embedding& example : examples) {
-      std::ranges::transform(best, vectors->Estimates(example, rows), best.begin(),
-                             std::ranges::max);
-    }
-    return best;
-  };
-  const std::vector<float> lasting = nearest(traits.first(std::size(kTraits)));
-  const std::vector<float> passing = nearest(traits.last(std::size(kPassingRemarks)));
+  const absl::Span<const float> weights = kLasting;
+  const std::vector<float> lasting =
+      vectors->Estimates(Quantize("", weights.first(weights.size() - 1)), rows);
   std::vector<ScoredRow> scored;
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (lasting[i] >= std::max(kLeastTraitCosine, passing[i]) && IsPersonsTurn(scope, rows[i])) {
+    if (lasting[i] >= weights.back() && IsPersonsTurn(scope, rows[i])) {
       scored.push_back({rows[i], lasting[i]});
     }
   }
-  std::ranges::stable_sort(scored, std::greater(), &ScoredRow::score);
+  KeepBest(scored, kTurnsParsed);
   rows.clear();
-  for (const auto [row, score] : absl::MakeSpan(scored).subspan(0, kTurnsParsed)) {
-    const bool theirs = scope.voice(row) == person->id();
-    if (HoldsTrait(scope, row, theirs ? std::vector<std::string>() : names)) rows.push_back(row);
+  for (const auto [row, score] : scored) {
+    if (HasClaim(scope.text(row)) && SpeaksOf(scope, row, person->id())) rows.push_back(row);
   }
   return ItemsOf(scope, vectors, rows);
 }
@@ -288,19 +193,9 @@ std::vector<ContextItem> ListItems(const Scope& scope, const VectorIndex* vector
 }
 
 std::vector<ContextItem> UpcomingItems(const Scope& scope, const VectorIndex* vectors) {
-  const absl::Span<const Row> latest = LatestOf(scope, scope.rows(), kTurnsParsed);
-  absl::flat_hash_set<Row> candidates(latest.begin(), latest.end());
-  // Only a turn that names the month can reach here from further back.
-  const absl::CivilMonth month(scope.Day(scope.now()));
-  for (int ahead = 0; ahead < 3 && latest.size() == kTurnsParsed; ++ahead) {
-    const absl::Time first = absl::FromCivil(month + ahead, scope.zone());
-    for (const Row row : TurnsHolding(scope, absl::FormatTime("%B", first, scope.zone()))) {
-      candidates.insert(row);
-    }
-  }
+  const absl::CivilDay today = scope.Day(scope.now());
   std::vector<std::tuple<absl::CivilDay, RecordId, Row>> dated;
-  for (const Row row : candidates) {
-    if (!IsPersonsTurn(scope, row)) continue;
+  for (const Row row : NamingDays(scope, {today, today + kDaysAhead}, kTurnsParsed)) {
     if (const auto day = DayAhead(scope, row)) dated.emplace_back(*day, scope.id(row), row);
   }
   std::ranges::sort(dated);

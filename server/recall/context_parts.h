@@ -4,23 +4,15 @@
 
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "absl/types/span.h"
 #include "server/recall/scope.h"
 
 namespace earwitness {
 
-class TextEncoder;
-
 // Rows that are shown together or not at all, such as a plan and the turn that moved it.
 using ContextItem = std::vector<Row>;
 
-// The examples that `ProfileItems` compares turns with.
-absl::StatusOr<std::vector<stored::Embedding>> EmbedTraits(const TextEncoder& encoder);
-
 // Each gives first what should be kept if not all fits. `vectors` may be null.
-std::vector<ContextItem> ProfileItems(const Scope& scope, const VectorIndex* vectors,
-                                      absl::Span<const stored::Embedding> traits);
+std::vector<ContextItem> ProfileItems(const Scope& scope, const VectorIndex* vectors);
 std::vector<ContextItem> ListItems(const Scope& scope, const VectorIndex* vectors);
 std::vector<ContextItem> UpcomingItems(const Scope& scope, const VectorIndex* vectors);
 std::vector<ContextItem> ConversationItems(const Scope& scope);

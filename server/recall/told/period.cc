@@ -59,9 +59,13 @@ std::vector<Row> NamingDays(const Scope& scope, Days days, size_t most) {
   const absl::Span<const Row> newest =
       scope.rows().last(std::min(scope.rows().size(), kNewestTurnsDated));
   std::vector<Row> rows(newest.begin(), newest.end());
-  std::string words = absl::StrCat("tomorrow week weekend ", MonthName(days.last));
+  std::string words = "tomorrow week weekend";
+  const absl::CivilMonth first(days.first);
+  for (auto month = first; month <= std::min(absl::CivilMonth(days.last), first + 11); ++month) {
+    absl::StrAppend(&words, " ", MonthName(month));
+  }
   for (absl::CivilDay day = days.first; day <= std::min(days.last, days.first + 6); ++day) {
-    absl::StrAppend(&words, " ", WeekdayName(day), " ", MonthName(day));
+    absl::StrAppend(&words, " ", WeekdayName(day));
   }
   for (const QueryWord& word : LookUpWords(scope, words)) {
     const size_t taken = std::min(word.rows.size(), kNewestTurnsOfWord);
