@@ -65,16 +65,17 @@ test_llm() {
   PATH=$ollama/bin:$PATH run_python -m tests.eval.llm_delivery
 }
 
-# Takes the parts to run: runs, address, threads, llm, cluster, packages and hosts. By default, all of them.
+# Takes the parts to run: runs, address, fuzz, threads, llm, cluster, packages and hosts. By default, all of them.
 run_test_long() {
   local part parts=("$@")
-  (($#)) || parts=(runs address threads llm cluster packages hosts)
+  (($#)) || parts=(runs address fuzz threads llm cluster packages hosts)
   run_test_models
   link_ffmpeg
   for part in "${parts[@]}"; do
     case $part in
       runs) test_long_runs ;;
       address) test_address ;;
+      fuzz) test_fuzz ;;
       threads) test_threads ;;
       llm) test_llm ;;
       cluster) test_cluster ;;
@@ -83,7 +84,7 @@ run_test_long() {
         run_package_tests
         ;;
       hosts) test_hosts ;;
-      *) die "test-long has the parts runs, address, threads, llm, cluster, packages and hosts, not '$part'" ;;
+      *) die "test-long has the parts runs, address, fuzz, threads, llm, cluster, packages and hosts, not '$part'" ;;
     esac
   done
 }
