@@ -53,7 +53,7 @@ absl::Status TellOfCopy(const absl::StatusOr<CopyReport>& report, std::string_vi
   std::cout
       << "Copied the store to " << where << ". Spaces: " << report->spaces
       << ". Records: " << report->records << ". Tokens: " << report->tokens
-      << ".\nThe original is unchanged, and nothing forgotten in one is forgotten in the other.\n";
+      << ".\nThe original is unchanged. From now on, a forget in one does not reach the other.\n";
   return absl::OkStatus();
 }
 

@@ -98,7 +98,7 @@ absl::StatusOr<std::shared_ptr<Space>> Cluster::Meet(const postgres::SealedHead&
     const absl::MutexLock lock(store_.mutex_);
     return store_.spaces_.try_emplace(head.name(), fresh).first->second;
   };
-  const std::shared_ptr<Space> space = enter();
+  std::shared_ptr<Space> space = enter();
   if (space == fresh) return space;
   {
     // A space with no index needs only its head.
