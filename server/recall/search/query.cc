@@ -182,8 +182,17 @@ absl::StatusOr<std::vector<Query::Candidate>> Query::Candidates(size_t count,
     for (const ScoredRow& one : worded) rows.push_back(one.row);
     Deduplicate(rows);
   }
-  const std::vector<float> cosines =
-      vectors_ != nullptr ? vectors_->Cosines(embedding_, rows) : std::vector<float>(rows.size());
+  return WithCosines(rows, /*read=*/count == kEveryRow);
+}
+
+std::vector<Query::Candidate> Query::Estimate(absl::Span<const Row> rows) const {
+  return WithCosines(rows, /*read=*/false);
+}
+
+std::vector<Query::Candidate> Query::WithCosines(absl::Span<const Row> rows, bool read) const {
+  const std::vector<float> cosines = vectors_ == nullptr ? std::vector<float>(rows.size())
+                                     : read              ? vectors_->Cosines(embedding_, rows)
+                                                         : vectors_->Estimates(embedding_, rows);
   std::vector<Candidate> candidates;
   candidates.reserve(rows.size());
   for (size_t i = 0; i < rows.size(); ++i) candidates.push_back(WithCosine(rows[i], cosines[i]));

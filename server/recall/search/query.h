@@ -55,9 +55,12 @@ class Query {
   // The row's BM25, as a share of the best.
   float Lexical(Row row) const { return rows_[row].lexical * lexical_scale_; }
   Candidate Measure(Row row) const;
+  // The same with no reading, so that the cosine of a row on disk is an estimate.
+  std::vector<Candidate> Estimate(absl::Span<const Row> rows) const;
 
   // About `count` rows by embedding and as many by words, within `allowed` (null: all), in no
-  // order. Not all are usable, or even visible. With kEveryRow: the visible rows, oldest first.
+  // order, as `Estimate` gives them. Not all are usable, or even visible. With kEveryRow: the
+  // visible rows, oldest first, and the nearest of them measured.
   absl::StatusOr<std::vector<Candidate>> Candidates(size_t count, const RowMask* allowed) const;
 
   // A recogniser may have written a word of the query as another word, or as two. In a turn that is
@@ -73,6 +76,7 @@ class Query {
   Query(const Scope& scope, std::string_view text);
   void ScoreWords();
   Candidate WithCosine(Row row, float cosine) const;
+  std::vector<Candidate> WithCosines(absl::Span<const Row> rows, bool read) const;
 
   const Scope& scope_;
   std::vector<QueryWord> words_;

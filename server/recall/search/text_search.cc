@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <iterator>
 #include <string>
@@ -11,6 +12,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "models/models.h"
@@ -27,6 +29,10 @@ namespace {
 constexpr size_t kCodeCandidates = 2000;
 constexpr size_t kSeeds = 200;
 constexpr size_t kReranked = 20;
+// Where cosines are at first estimated: how many times as many rows as are wanted, as seeds and as
+// hits, are read from disk to be scored exactly.
+constexpr size_t kReadForSeed = 2;
+constexpr size_t kReadForHit = 3;
 // A word in more rows than this says little about a session, and would take long to tally.
 constexpr size_t kCommonWord = 2000;
 
@@ -69,15 +75,18 @@ class TextSearch {
 
   absl::StatusOr<std::vector<ScoredRow>> Run(const TextSearchOptions& options) {
     ScoreSessions();
+    // Twice as many, since two devices may have heard each.
+    const size_t wanted = 2 * std::max(options.count, kReranked);
     ASSIGN_OR_RETURN(const std::vector<Row> pool,
-                     options.exact ? Pool(Query::kEveryRow, Query::kEveryRow)
+                     options.exact ? Pool(Query::kEveryRow, scope_.rows().size())
                                    : Pool(kCodeCandidates, std::max(kSeeds, options.count)));
     std::vector<ScoredRow> hits;
     for (const Row row : pool) {
-      if (Allows(row) && scope_.index().text_size(row) > 0) hits.push_back({row, Score(row)});
+      if (Allows(row) && scope_.index().text_size(row) > 0) hits.push_back({row, 0});
     }
-    // Twice as many, since two devices may have heard each.
-    KeepBest(hits, 2 * std::max(options.count, kReranked));
+    if (!options.exact && on_disk_) KeepLikeliest(hits, kReadForHit * wanted);
+    for (ScoredRow& hit : hits) hit.score = Score(hit.row);
+    KeepBest(hits, wanted);
     for (size_t i = 0; i < hits.size(); ++i) {
       const Row row = hits[i].row;
       const auto echoes =
@@ -123,7 +132,15 @@ class TextSearch {
     for (const Query::Candidate& one : candidates) {
       if (Allows(one.row)) seeds.push_back({one.row, Fuse(one) + Bonus(one.row)});
     }
+    if (on_disk_) {
+      KeepBest(seeds, kReadForSeed * seed_count);
+      for (ScoredRow& seed : seeds) seed.score = Own(seed.row) + Bonus(seed.row);
+    }
     KeepBest(seeds, seed_count);
+    return WithNeighbours(seeds);
+  }
+
+  std::vector<Row> WithNeighbours(absl::Span<const ScoredRow> seeds) const {
     std::vector<Row> rows;
     for (const ScoredRow& seed : seeds) {
       rows.push_back(seed.row);
@@ -165,6 +182,7 @@ class TextSearch {
   float Bonus(Row row) const {
     float bonus = absl::c_linear_search(people_, scope_.voice(row)) ? kSpeakerBonus : 0;
     if (scope_.index().text_size(row) == text_.size() &&
+        std::popcount(query_.Held(row)) == std::ssize(query_.words()) &&
         absl::EqualsIgnoreCase(scope_.text(row), text_)) {
       bonus += kVerbatimBonus;
     }
@@ -181,17 +199,34 @@ class TextSearch {
     return bonus + kDateBonus * nearness;
   }
 
-  float Score(Row row) const {
-    const float own = Own(row);
+  // Its score by `own`, with its neighbours' shares. `answers` is the chance that the turn before
+  // it is a question.
+  float Among(Row row, absl::FunctionRef<float(Row)> own, float answers) const {
     const std::array<Row, 2> before = Neighbours(row, Direction::kEarlier);
     const std::array<Row, 2> after = Neighbours(row, Direction::kLater);
-    float score = own + Bonus(row);
-    if (InFirstPerson(row)) score += kTellingBonus;
-    if (Asks(row)) score -= kTellingBonus;
-    if (const float asked = Own(before[0]); Asks(before[0])) score += kFromQuestion * asked;
+    float score = own(row) + Bonus(row) + answers * kFromQuestion * own(before[0]);
     for (size_t i = 0; i < 2; ++i)
-      score += kFromBefore[i] * Own(before[i]) + kFromAfter[i] * Own(after[i]);
+      score += kFromBefore[i] * own(before[i]) + kFromAfter[i] * own(after[i]);
     return score;
+  }
+
+  float Score(Row row) const {
+    const bool answers = Asks(Neighbours(row, Direction::kEarlier)[0]);
+    return Among(
+               row, [&](Row one) { return Own(one); }, answers ? 1 : 0) +
+           (InFirstPerson(row) ? kTellingBonus : 0) - (Asks(row) ? kTellingBonus : 0);
+  }
+
+  // Keeps those that would score best, as far as can be told with no reading.
+  void KeepLikeliest(std::vector<ScoredRow>& hits, size_t count) const {
+    absl::flat_hash_map<Row, float> guesses = own_;
+    for (const Query::Candidate& one : query_.Estimate(WithNeighbours(hits))) {
+      guesses.try_emplace(one.row, Fuse(one));
+    }
+    for (ScoredRow& hit : hits) {
+      hit.score = Among(hit.row, [&](Row row) { return guesses[row]; }, 0.5F);
+    }
+    KeepBest(hits, count);
   }
 
   absl::Status Rerank(std::vector<ScoredRow>& hits, Reranking* reranking) const {
@@ -213,6 +248,7 @@ class TextSearch {
   const std::string_view text_;
   const Query& query_;
   const RowMask* const allowed_;
+  const bool on_disk_ = !scope_.index().fields().AllResident();
   std::vector<VoiceId> people_;
   const std::vector<DateMention> dates_;
   absl::flat_hash_map<Symbol, float> sessions_;
