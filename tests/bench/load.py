@@ -8,8 +8,11 @@ import argparse
 import contextlib
 import json
 import statistics
+import subprocess
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +55,13 @@ class Daemon(harness.Daemon):
         flags = f"--seed {records} --spaces {spaces} --streams 0 --duration 0 --keep"
         names: list[str] = self.load(flags)["spaces_left"]
         return names
+
+    def encrypt(self) -> None:
+        self.stop()
+        key = self.scratch / "key"
+        subprocess.run([self._options.bin / "earwitnessd", "--create-key", key], check=True)
+        self._flags += ("--key-file", str(key))
+        self.start()
 
     def first_answer_seconds(self, space: str) -> float:
         """From the start of a new process."""
@@ -165,10 +175,14 @@ class Bench:
         """Questions in one large space, alone and while ingest is saturated."""
         daemon, space = self._full_store()
         for call, rate, target in (("ask", 2, "p50 700, p95 1500 ms"), ("plan", 10, "p95 25 ms")):
-            flags = f"{self._run} --rate {rate} --mix {call} --query-space {space}"
+            calls = f"{self._run} --mix {call} --query-space {space}"
+            flags = f"{calls} --rate {rate}"
             alone = daemon.load(f"{flags} --streams 0")
             show(f"{call} at {self._scale.records:,} records", latency(alone, call), target)
             show_cpu(alone, call)
+            if call == "ask":
+                slowly = daemon.load(f"{calls} --rate 1 --streams 0")
+                show("  one a second", latency(slowly, call))
             busy = daemon.load(f"{flags} --streams 4 --flat-out", *self._audio)
             show("  while ingest is saturated", latency(busy, call), "at most double")
 
@@ -222,12 +236,53 @@ class Bench:
         show("  memory, disk", sizes)
 
     def records(self) -> None:
-        """Growth to ten times the records."""
-        daemon, space = self._full_store()
-        self._grown(f"{self._scale.records:,} records", daemon, [space])
+        """Ten times the records, plain and then encrypted."""
+        many = 10 * self._scale.records
         with self._daemon() as daemon:
-            many = 10 * self._scale.records
-            self._grown(f"{many:,} records", daemon, daemon.seed(many))
+            (small,), (large,) = daemon.seed(100), daemon.seed(many)
+            for kind in ("plain", "encrypted"):
+                if kind == "encrypted":
+                    daemon.encrypt()
+                self._grown(f"{many:,} records, {kind}", daemon, [large])
+                daemon.start()
+                flags = "--streams 0 --rate 10 --mix search --query-space"
+                before = daemon.load(f"--duration 2 {flags} {small}")["resident_bytes"][-1]
+                daemon.call(large, "search", "teapot")
+                step = daemon.load(f"{self._run} {flags} {large}")
+                show("  search alone", latency(step, "search"), "p95 50 ms")
+                show_cpu(step, "search")
+                each = (step["resident_bytes"][-1] - before) / many
+                show("  resident for each record", f"{each:.0f} B", "250 B")
+
+    def writes(self) -> None:
+        """A one-line import into one large space, alone and behind two askers."""
+        daemon, space = self._full_store()
+        done = threading.Event()
+
+        def ask_on() -> None:
+            while not done.is_set():
+                daemon.call(space, "ask", "Where is the blue teapot?")
+
+        def import_lines(name: str) -> None:
+            line, times = daemon.scratch / "line.jsonl", []
+            for number in range(20):
+                line.write_text(json.dumps({"text": f"{name}: the meter reads {number}."}))
+                began = time.monotonic()
+                daemon.call(space, "import", line)
+                times.append(1000 * (time.monotonic() - began))
+                time.sleep(0.2)
+            show(name, f"p50 {statistics.median(times):.0f}, most {max(times):.0f} ms")
+
+        daemon.call(space, "ask", "Where is the blue teapot?")
+        import_lines("A one-line import")
+        with ThreadPoolExecutor() as pool:
+            askers = [pool.submit(ask_on) for _ in range(2)]
+            try:
+                import_lines("  behind two askers")
+            finally:
+                done.set()
+        for asker in askers:
+            asker.result()
 
     def spaces(self) -> None:
         """Growth to ten times the spaces, of 100 records each."""
