@@ -1,7 +1,7 @@
 """The reader: flan-t5-base, with the changes that models/training/reader made to it.
 
 The encoder takes the prompt's tokens, and returns two logits for each (its turn is cited; its turn
-is needed), then the decoder's state: each layer's empty caches, then what it reads of the prompt.
+is needed), then the decoder's state: each layer's empty caches, then the encoded prompt.
 The decoder takes the last token, the tokens that may come next, and that state. It returns the
 logits of those tokens, and the longer caches.
 """
@@ -161,6 +161,19 @@ class Reader:
         offset = g("Clip", g("Sub", keys, g("Unsqueeze", queries, [1])), -REACH, REACH)
         return g("Gather", self._base.position_bias(stack)[None], g("Add", offset, REACH), axis=2)
 
+    def _look_back(self, g: Graph, query: str, read: str, name: str) -> str:
+        """Attention to the prompt, with a row for each head.
+
+        The matrices of keys and values act on those few rows, and not on each token of the prompt.
+        That is less work for a short answer, and leaves no keys and values to hold.
+        """
+        keys, values = self._weights(f"{name}.cross_kv")
+        own = np.repeat(np.eye(HEADS, dtype=np.float32), WIDTH // HEADS, axis=1)
+        sought = Rows(g, g("Mul", query, own), WIDTH, mix=False).times(keys.T)
+        shares = g("Softmax", g("ort.FusedMatMul", sought, read, transB=1), axis=-1)
+        found = Rows(g, g("MatMul", shares, read), WIDTH, mix=False).times(values)
+        return g("ReduceSum", g("Mul", found, own), [1])
+
     def _table(self, name: str, symbols: str) -> Array:
         return np.concatenate([self._base[name], self._changes[symbols].astype(np.float32)])
 
@@ -181,22 +194,16 @@ class Reader:
         g.output("marks", g("Add", marks, self._changes["marks.bias"]))
         for index in range(2 * LAYERS):
             g.output(f"cache{index}", np.zeros((1, HEADS, 0, WIDTH // HEADS), np.float32))
-        rows = Rows(g, x, WIDTH, mix=False)
-        for layer in range(LAYERS):
-            halves = map(rows.times, self._weights(f"decoder.{layer}.cross_kv"))
-            for kind, half in zip(("keys", "values"), halves, strict=True):
-                heads = g("Reshape", half, [1, -1, HEADS, WIDTH // HEADS])
-                g.output(f"{kind}{layer}", g("Transpose", heads, perm=[0, 2, 1, 3]))
+        g.output("read", x)
         return g.model()
 
     def decoder(self) -> onnx.ModelProto:
         g = Graph()
         token = g.input("token", INT64, [1, 1])
         choices = g.input("choices", INT64, [1, "choices"])
-        caches, prompt = (
-            [g.input(f"{name}{i}", FLOAT, [1, HEADS, name, 64]) for i in range(2 * LAYERS)]
-            for name in ("written", "read")
-        )
+        shape: list[int | str] = [1, HEADS, "written", WIDTH // HEADS]
+        caches = [g.input(f"written{i}", FLOAT, shape) for i in range(2 * LAYERS)]
+        read = g.input("read", FLOAT, [1, "tokens", WIDTH])
         place = g.size(caches[0], 2)
         places = g("Range", 0, g("Add", place, 1), 1)
         bias = self._bias(g, "decoder", g("Unsqueeze", place, [0]), places)
@@ -212,8 +219,7 @@ class Reader:
             longer += cache
             x = g("Add", x, *self._dense(g, y, f"{name}.o"))
             y = self._norm(g, x, self._base.norm("decoder", layer, 1))
-            (y,) = self._dense(g, y, f"{name}.cross_q")
-            y = g("ort.MultiHeadAttention", y, *prompt[own], num_heads=HEADS, scale=1.0)
+            y = self._look_back(g, *self._dense(g, y, f"{name}.cross_q"), read, name)
             x = g("Add", x, *self._dense(g, y, f"{name}.cross_o"))
             x = self._feed_forward(g, x, "decoder", layer)
         x = self._norm(g, x, self._base["decoder.final_layer_norm"])
