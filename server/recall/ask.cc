@@ -28,7 +28,7 @@ using v1::Abstention;
 // On tests/eval/histories, answers below this are more often wrong than right.
 constexpr float kLeastRecordConfidence = 0.4F;
 // On the reader's held-fit histories, five in six of the answers above this are right.
-constexpr float kLeastToldConfidence = 0.55F;
+constexpr float kLeastToldConfidence = 0.6F;
 
 absl::Status CheckAsk(const v1::AskRequest& request, const HeardQuery* heard) {
   if (request.has_audio()
@@ -130,7 +130,8 @@ absl::Status Inquiry::Advance(const SpaceView& view) {
                      heard != nullptr ? std::optional(heard->speaker) : std::nullopt));
   ASSIGN_OR_RETURN(const Row question, FindQuestion(reader, request_.question_record_id()));
   const v1::Attribution asker = FindAsker(request_, reader, question, heard);
-  const Scope scope(reader, now_, ParseId(asker.id()), question);
+  const Scope scope(reader, now_, ParseId(asker.id()), question,
+                    /*stranger=*/!request_.asker().empty() && asker.id().empty());
   if (!understood_) RETURN_IF_ERROR(Understand(scope));
   ASSIGN_OR_RETURN(std::optional<Outcome> outcome, RunPlan(scope));
   if (!outcome) return absl::OkStatus();

@@ -50,13 +50,14 @@ bool LooksBack(std::string_view text, int begin) {
 
 }  // namespace
 
-Scope::Scope(const RecordReader& reader, absl::Time now, VoiceId asker, Row question)
+Scope::Scope(const RecordReader& reader, absl::Time now, VoiceId asker, Row question, bool stranger)
     : reader_(reader),
       view_(reader.view()),
       index_(*reader.view()),
       now_(now),
       asker_(asker),
-      question_(question) {
+      question_(question),
+      stranger_(stranger) {
   // Storage checked the name; an empty one leaves UTC.
   if (!index_.settings().time_zone().empty()) {
     absl::LoadTimeZone(index_.settings().time_zone(), &zone_);

@@ -22,15 +22,17 @@ inline constexpr std::string_view kUnknownSpeaker = "unknown";
 // What one call may use as evidence, and who is asking when. `reader` must outlive it.
 class Scope {
  public:
-  // `question` is the stored record of the question, or kNoRow.
+  // `question` is the stored record of the question, or kNoRow. A `stranger` is an asker who gave a
+  // name that the space does not know.
   explicit Scope(const RecordReader& reader, absl::Time now = absl::InfiniteFuture(),
-                 VoiceId asker = 0, Row question = kNoRow);
+                 VoiceId asker = 0, Row question = kNoRow, bool stranger = false);
 
   const RecordReader& reader() const { return reader_; }
   const SpaceIndex& index() const { return index_; }
   absl::TimeZone zone() const { return zone_; }
   absl::Time now() const { return now_; }
   VoiceId asker() const { return asker_; }
+  bool stranger() const { return stranger_; }
 
   // A row's fields, as `SpaceIndex` and `SpaceView` give them.
   RecordId id(Row row) const { return index_.id(row); }
@@ -93,6 +95,7 @@ class Scope {
   const absl::Time now_;
   const VoiceId asker_;
   const Row question_;
+  const bool stranger_;
   bool with_queries_ = false;
 };
 

@@ -95,7 +95,7 @@ def fit_signs(cases: list[Case]) -> None:
     signs = [case.found["signs"] for case in answered]
     chances = 1 / (1 + np.exp(-np.array(signs) @ _fit(signs, list(right), looseness=1)))
     answerable = sum(bool(case.question.parts) for case in cases)
-    for least in (0, 0.3, 0.4, 0.5, 0.55, 0.6, 0.65, 0.7, 0.8):
+    for least in (0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8):
         given = right[chances >= least]
         print(f"above {least}: {given.sum() / answerable:.0%} answered, {given.mean():.0%} right")
 

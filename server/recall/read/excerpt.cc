@@ -21,10 +21,16 @@ constexpr size_t kExcerptOverhead = 30;
 // A reader needs a name for an asker who has none.
 constexpr std::string_view kNamelessAsker = "User";
 
-// A space that knows at most one person is that person's, whether or not the request says so.
+// A space that knows at most one person is that person's, unless the asker has another name.
+bool AssumesAsker(const Scope& scope) {
+  const auto& voices = scope.index().voices();
+  return voices.empty() ||
+         (voices.size() == 1 && (!scope.stranger() || voices.begin()->second.name().empty()));
+}
+
 bool SaidByAsker(const Scope& scope, Row row) {
   if (scope.reader().Role(row) != stored::ROLE_PERSON) return false;
-  return scope.asker() != 0 ? scope.voice(row) == scope.asker() : scope.index().voices().size() < 2;
+  return scope.asker() != 0 ? scope.voice(row) == scope.asker() : AssumesAsker(scope);
 }
 
 std::vector<Stretch> SentencesOf(std::string_view text) {
@@ -120,7 +126,7 @@ std::string KeptText(const Excerpt& excerpt) {
 Passage PassageFor(const Scope& scope, std::string_view question) {
   Passage passage{.question = std::string(question), .now = scope.now(), .zone = scope.zone()};
   const auto& voices = scope.index().voices();
-  if (scope.asker() == 0 && voices.size() > 1) return passage;
+  if (scope.asker() == 0 && !AssumesAsker(scope)) return passage;
   const bool sole = scope.asker() == 0 && !voices.empty();
   passage.asker = scope.NameOf(sole ? voices.begin()->first : scope.asker());
   if (passage.asker.empty()) passage.asker = kNamelessAsker;

@@ -69,29 +69,36 @@ void DropOthersOwn(const Scope& scope, std::string_view question, std::vector<Le
   }
 }
 
-// `Did she have it last night?`, but not `Did she book it for Friday?` or `Is it today?`.
-bool AsksIfDoneThen(const Passage& asked) {
-  const auto opens_in_the_past = [](std::string_view question) {
+// `Did she have it last night?` or `What was her temperature yesterday?`, but not `Did she book it
+// for Friday?` or `Is it today?`. A value that is asked of a date or a longer time may be one that
+// still held then.
+bool AsksOfPastDay(const Passage& asked, bool verdict) {
+  const auto in_the_past = [&](std::string_view question) {
     const std::vector<Word> words = SplitWords(question);
     for (size_t i = 0; i < words.size(); ++i) {
       const bool opens = i == 0 || words[i - 1].stop != 0;
-      if (opens && IsOneOf(words[i].text, "did has have had")) return true;
+      if (verdict ? opens && IsOneOf(words[i].text, "did has have had")
+                  : IsOneOf(words[i].text, "did was were")) {
+        return true;
+      }
     }
     return false;
   };
-  if (!opens_in_the_past(asked.question) && !opens_in_the_past(asked.earlier_question))
-    return false;
+  if (!in_the_past(asked.question) && !in_the_past(asked.earlier_question)) return false;
   const absl::CivilDay today = absl::ToCivilDay(asked.now, asked.zone);
-  return std::ranges::any_of(
-      FindDates(asked.question, today, Lean::kPast), [&](const DateMention& date) {
-        std::vector<Word> before = SplitWords(asked.question.substr(0, date.begin));
-        if (!before.empty() && before.back().text == "the") before.pop_back();
-        // As in `Friday's class`, or `on Fridays`.
-        const bool aside =
-            asked.question[date.end - 1] == 's' ||
-            (!before.empty() && IsOneOf(before.back().text, "for to from by until since about"));
-        return date.first <= today && !aside;
-      });
+  for (const DateMention& date : FindDates(asked.question, today, Lean::kPast)) {
+    std::vector<Word> before = SplitWords(asked.question.substr(0, date.begin));
+    if (!before.empty() && before.back().text == "the") before.pop_back();
+    // As in `Friday's class`, or `on Fridays`.
+    const bool aside =
+        asked.question[date.end - 1] == 's' ||
+        (!before.empty() &&
+         IsOneOf(before.back().text, "for to from by until since before after about"));
+    const bool near =
+        date.form == DateMention::Form::kRelative || date.form == DateMention::Form::kWeekday;
+    if (date.first <= today && !aside && (verdict || near)) return true;
+  }
+  return false;
 }
 
 void FollowUp(const Scope& scope, const v1::AskResponse& earlier, Passage& asked,
@@ -228,12 +235,15 @@ std::optional<Outcome> ToldQuestion::Conclude(const Scope& scope) {
 }
 
 bool ToldQuestion::JudgesByAnotherDay() const {
-  const Operand& verdict = form_->parts[0].operands[0];
-  if (verdict.kind != Operand::Kind::kYes && verdict.kind != Operand::Kind::kNo) return false;
-  if (!AsksIfDoneThen(asked_)) return false;
+  const AnswerPart& part = form_->parts[0];
+  const Operand& source = part.operands[0];
+  const bool verdict = source.kind == Operand::Kind::kYes || source.kind == Operand::Kind::kNo;
+  const bool value = source.kind == Operand::Kind::kWords && form_->parts.size() == 1 &&
+                     part.reduction == v1::REDUCTION_UNSPECIFIED;
+  if (!(verdict || value) || !AsksOfPastDay(asked_, verdict)) return false;
   for (size_t turn = 0; turn < passage_.turns.size(); ++turn) {
     const LeadFeatures& features = LeadOf(leads_, passage_.turns[turn]).features;
-    if ((turn == verdict.turn || form_->needed[turn] >= kSurelyNeeded) &&
+    if ((turn == source.turn || form_->needed[turn] >= kSurelyNeeded) &&
         features[kLeadSaidThen] + features[kLeadNamesThen] > 0) {
       return false;
     }

@@ -49,7 +49,7 @@ class ToldQuestion {
   Passage PassageOf(size_t usual_bytes, size_t most_bytes) const;
   // Catching up on some days reads out no turn of another.
   void KeepQuotesToPeriod();
-  // Whether it is a yes or a no on what was done on some day, and rests on no turn of that day.
+  // Whether the question is of what happened on some day, and the answer rests on no turn of it.
   bool JudgesByAnotherDay() const;
   // Whether the answer is some one person's own fact, and it is not known who is asking.
   bool DependsOnAsker() const;

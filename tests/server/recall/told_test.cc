@@ -77,6 +77,21 @@ TEST(ToldTest, ADoseOnOneDaySettlesNothingOfAnother) {
             "yes");
 }
 
+TEST(ToldTest, AReadingOnOneDayIsNotThatOfAnother) {
+  const std::vector<std::string> said = {"Posy's temperature is 38.4 this morning."};
+  EXPECT_EQ(AnswerTo(said, "What was Posy's temperature on Monday?"), "38.4");
+  EXPECT_EQ(AnswerTo(said, "What was Posy's temperature yesterday?"), kNoAnswer);
+}
+
+TEST(ToldTest, TheOnlyKnownPersonIsNotAnAskerOfAnotherName) {
+  History history;
+  history.Add({{"2026-03-09T09:00", "Dov", "My peg at the club is number 31."}});
+  v1::AskRequest request = Asking(history, "What number is my peg at the club?");
+  EXPECT_TRUE(history.Ask(request).value().has_abstention());
+  request.clear_asker();
+  EXPECT_EQ(Summarize(history.Ask(request).value()), "31");
+}
+
 TEST(ToldTest, AHabitThatWasGivenUpIsOver) {
   EXPECT_EQ(AnswerTo({"I cycle to the office.", "I've stopped cycling to the office."},
                      "Do I cycle to the office?"),
