@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "proto/support/status_macros.h"
+#include "server/english/words.h"
 #include "server/recall/planner/reading.h"
 
 namespace earwitness {
@@ -19,7 +20,11 @@ absl::StatusOr<v1::ClassifyTurnResponse> JudgeTurn(const QuestionTagger& tagger,
   const float query = reading.Chance({kTold, kRecord, kUnknowable, kFollowUp});
   const float fact = reading.Chance({kFact, kBoth});
   const float other = reading.Chance({kOther});
-  if (query >= kMinQueryChance && !reading.cut_short) {
+  // `Remind me what ...` asks for something known before, whatever follows.
+  const auto& words = reading.words;
+  const bool recalls = words.size() > 3 && words[0].text == "remind" && query > fact &&
+                       IsOneOf(words[2].text, "what where when who which why how");
+  if ((query >= kMinQueryChance || recalls) && !reading.cut_short) {
     judged.set_kind(v1::TURN_KIND_QUERY);
     judged.set_confidence(query);
   } else {
