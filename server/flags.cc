@@ -134,9 +134,11 @@ void Define(CLI::App& app, Invocation& invocation) {
   app.add_option("--workers", settings.workers,
                  "Threads that hear audio; as many again answer questions")
       ->check(CLI::Range(1, 256).description(""));
-  app.add_flag(
-      "--second-opinion,!--no-second-opinion", settings.second_opinion,
-      "Have a slower recogniser hear what the first is unsure of; on in the server profile");
+  app.add_flag_function(
+      "--second-opinion,!--no-second-opinion",
+      [&settings](int64_t on) { settings.second_recognizer = settings.second_opinion = on > 0; },
+      "Have a slower recogniser hear what the first is unsure of at once, or never; a hub "
+      "otherwise does so in idle time");
   app.add_option("--sound-threshold", settings.sound_threshold,
                  "The score that a sound label needs; lower hears more, and invents more")
       ->check(CLI::Range(0.0, 1.0));

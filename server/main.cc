@@ -37,7 +37,7 @@ void NotifyServiceManager(std::string_view state) {
 
 absl::StatusOr<std::unique_ptr<Models>> LoadModels(const Settings& settings) {
   return Models::Load(settings.models_dir.empty() ? DefaultModelsDir() : settings.models_dir,
-                      {.second_opinion = settings.second_opinion});
+                      {.second_opinion = settings.second_recognizer});
 }
 
 absl::Status PrintOperatorToken(const Settings& settings) {

@@ -42,6 +42,9 @@ absl::Status RunStatus(Context& context) {
         {"Work", absl::StrCat(Count(reply->open_streams(), "stream"), " open, ",
                               Count(reply->queued_tasks(), "task"), " queued, ",
                               Count(reply->shed_calls(), "call"), " shed")}};
+    if (const int waiting = reply->waiting_second_opinions(); waiting > 0) {
+      rows.push_back({"For idle time", Count(waiting, "utterance") + " to hear again"});
+    }
     if (reply->has_last_backup_time()) {
       const absl::Duration age = absl::Now() - FromProto(reply->last_backup_time());
       rows.push_back({"Last backup", FormatSpan(std::max(age, absl::ZeroDuration())) + " ago"});

@@ -48,6 +48,7 @@ void PrintRecord(const v1::Record& record, absl::TimeZone zone) {
       Who(record) + (record.has_speaker() ? Source(speaker.supplied(), speaker.confidence()) : ""));
   add(!record.text().empty(), "Words",
       record.text() + Source(record.text_supplied(), record.text_confidence()));
+  add(record.not_understood(), "Words", "not understood; they may not have been English");
   add(true, "Delivery", ScoredLabels(record.delivery()));
   add(true, "Sounds", ScoredLabels(record.sounds()));
   add(record.has_prosody(), "Prosody",

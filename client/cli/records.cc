@@ -107,7 +107,8 @@ std::string Who(const v1::Record& record) {
 
 std::string WhatWasHeard(const v1::Record& record) {
   const std::string all =
-      absl::StrCat(record.text(), Labels("", record.delivery()), Labels("sound: ", record.sounds()),
+      absl::StrCat(record.text(), record.not_understood() ? "[not understood]" : "",
+                   Labels("", record.delivery()), Labels("sound: ", record.sounds()),
                    record.has_privacy() ? " [private]" : "");
   return std::string(absl::StripPrefix(all, " "));
 }

@@ -40,8 +40,8 @@ def parse_arguments() -> argparse.Namespace:
             nargs="?",
             const="int8",
             default=default,
-            help="adds Whisper base, for accents and children: int8 unless named. low-bit is "
-            "under half the size, and takes minutes to make",
+            help="Whisper base, for accents, children and other languages: at first int8. "
+            "low-bit is under half the size, and takes minutes to make",
         )
     return parser.parse_args()
 
@@ -56,7 +56,7 @@ def main() -> None:
     else:
         before = read_manifest(CHOSEN / "pack.json") or {}
         name = arguments.pack or before.get("name")
-        second_opinion = arguments.second_opinion or before.get("second_opinion", "none")
+        second_opinion = arguments.second_opinion or before.get("second_opinion", "int8")
         folder = packs.user_pack(store, name, second_opinion)
         point(CHOSEN, folder)
         manifest = read_manifest(folder / "pack.json") or {}

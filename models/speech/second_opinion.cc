@@ -20,6 +20,11 @@ constexpr float kUnsureIfHelped = 0.95;
 constexpr float kShareIfUnhelped = 0.8;
 constexpr float kShareIfHelped = 0.5;
 
+// Idle time costs nothing, so more is heard again in it; but words that someone may have read
+// change only for better reason. Set on half the speakers of speechocean762, and test-other.
+constexpr float kUnsureInIdleTime = 0.9;
+constexpr float kShareInIdleTime = 0.85;
+
 // The tally remembers about ten comparisons.
 constexpr float kFading = 0.9;
 
@@ -50,6 +55,15 @@ Transcript ChooseTranscript(const Transcript& first, const Transcript& second,
   tally.compared = tally.compared * kFading + 1;
   tally.improved = tally.improved * kFading + (improved ? 1 : 0);
   return improved || (agree && second.confidence > first.confidence) ? second : first;
+}
+
+bool IsWorthIdleTime(const Transcript& first) {
+  return !first.text.empty() && first.confidence < kUnsureInIdleTime;
+}
+
+bool ShouldReplace(const Transcript& first, const Transcript& second) {
+  return second.confidence > kShareInIdleTime * first.confidence &&
+         LettersAndDigits(first.text) != LettersAndDigits(second.text);
 }
 
 }  // namespace earwitness

@@ -21,6 +21,12 @@ bool WantsSecondOpinion(const Transcript& first, const RecognizerTally& tally);
 Transcript ChooseTranscript(const Transcript& first, const Transcript& second,
                             RecognizerTally& tally);
 
+// Whether an utterance is worth holding for the second recogniser to hear in idle time.
+bool IsWorthIdleTime(const Transcript& first);
+
+// Whether a stored transcript should give way to the second recogniser's.
+bool ShouldReplace(const Transcript& first, const Transcript& second);
+
 }  // namespace earwitness
 
 #endif  // EARWITNESS_MODELS_SPEECH_SECOND_OPINION_H_

@@ -21,6 +21,8 @@ absl::StatusOr<std::unique_ptr<TextEncoder>> TextEncoder::Load(const Pack& pack)
 
 TextEncoder::~TextEncoder() = default;
 
+bool TextEncoder::Knows(std::string_view word) const { return tokenizer_->Has(word); }
+
 absl::StatusOr<std::vector<float>> TextEncoder::Embed(std::string_view text) const {
   ASSIGN_OR_RETURN(Encoding encoding, Encode(text));
   return std::move(encoding.pooled);

@@ -41,6 +41,9 @@ class TextEncoder {
   absl::StatusOr<std::vector<float>> Embed(std::string_view text) const;
   absl::StatusOr<Encoding> Encode(std::string_view text) const;
 
+  // Whether a word in lower case is among the 20,000 or so commonest words and names of English.
+  bool Knows(std::string_view word) const;
+
   // Names the embedding space. Vectors of two ids must never be compared.
   const std::string& model_id() const { return model_id_; }
   int dimension() const { return dimension_; }

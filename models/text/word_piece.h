@@ -25,6 +25,8 @@ class WordPiece {
 
   // The first `max_tokens` tokens of `text`, without kStart and kSeparator.
   std::vector<TextToken> Tokenize(std::string_view text, size_t max_tokens) const;
+  // Whether a word in lower case is one token.
+  bool Has(std::string_view word) const { return ids_.contains(word); }
 
  private:
   // A character in lower case and without accents, and the bytes that it came from.

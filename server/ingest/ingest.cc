@@ -14,6 +14,8 @@ Ingest::Ingest(Store& store, const Models& models, Options options)
           .store = store,
           .models = models,
           .second_recognizer = options.second_opinion ? models.second_recognizer() : nullptr,
+          .holds_doubts = options.idle_second_opinion && !options.second_opinion &&
+                          models.second_recognizer() != nullptr,
           .overloaded = std::move(options.overloaded),
           .sound_threshold = options.sound_threshold.value_or(SoundListener::kDefaultThreshold)}) {}
 
@@ -35,6 +37,7 @@ Ingest::Counters Ingest::counters() const {
   Counters counters = {.utterances = meters.utterances,
                        .second_opinions = meters.second_opinions,
                        .shed_second_opinions = meters.shed_second_opinions,
+                       .waiting_second_opinions = context_->doubts.size(),
                        .records = meters.records,
                        .audio = SamplesToDuration(meters.samples)};
   for (size_t i = 0; i < kStageNames.size(); ++i) {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "earwitness/stored/stored.pb.h"
@@ -42,6 +43,8 @@ class Ingest {
   struct Options {
     // Lets the second recogniser, if it is loaded, hear the utterances that the first is unsure of.
     bool second_opinion = false;
+    // Otherwise, holds them for `HearDoubt`.
+    bool idle_second_opinion = false;
     // Asked before optional work. Null: never.
     std::function<bool()> overloaded;
     // The score that a sound label needs, from 0 to 1. Absent: the sound listener's default.
@@ -66,6 +69,8 @@ class Ingest {
     int64_t utterances = 0;
     int64_t second_opinions = 0;
     int64_t shed_second_opinions = 0;
+    // Now.
+    int waiting_second_opinions = 0;
     int64_t records = 0;
     absl::Duration audio;
     // Each stage's time includes that of its models.
@@ -92,7 +97,15 @@ class Ingest {
 
   // Hears a spoken question or an example to search by, and stores nothing. `space` lends its
   // vocabulary and need not exist. Call it while holding no view.
-  absl::StatusOr<HeardClip> HearClip(const v1::Audio& audio, std::string_view space, Kinds kinds);
+  absl::StatusOr<HeardClip> HearClip(const v1::Audio& audio, std::string_view space, Kinds kinds,
+                                     std::optional<VoiceId> only_voice);
+
+  // Has the second recogniser hear the oldest doubtful utterance, and corrects its record. `wanted`
+  // may block, and once it is false the utterance waits for the next call. Returns whether one was
+  // dealt with. One thread at a time may call it.
+  absl::StatusOr<bool> HearDoubt(absl::FunctionRef<bool()> wanted);
+  // Lets go of those that have waited too long, or whose record, space, policy or pauses changed.
+  void DropStaleDoubts();
 
   Counters counters() const;
 

@@ -13,13 +13,14 @@
 namespace earwitness {
 
 absl::StatusOr<HeardClip> Ingest::HearClip(const v1::Audio& audio, std::string_view space,
-                                           Kinds kinds) {
+                                           Kinds kinds, std::optional<VoiceId> only_voice) {
   const Models& models = context_->models;
   ASSIGN_OR_RETURN(const std::vector<float> samples, DecodeClip(audio, kMaxQuestionAudio));
   std::optional<SpaceSnapshot> snapshot;
   {
     ASSIGN_OR_RETURN(const SpaceView view, context_->store.Read(space));
     snapshot.emplace(*view, models.voice_encoder().model_id());
+    if (kinds.words) snapshot->Learn(view, models.text_encoder(), only_voice, {});
   }
   snapshot->wants_voice = kinds.voice;
   snapshot->policy.clear_delivery();
@@ -39,7 +40,8 @@ absl::StatusOr<HeardClip> Ingest::HearClip(const v1::Audio& audio, std::string_v
     if (kinds.words) {
       ASSIGN_OR_RETURN(const bool has_words, analyzer.HearWords(heard[0], draft));
       if (!has_words) continue;
-      absl::StrAppend(&clip.text, clip.text.empty() ? "" : " ", draft.record.text());
+      const std::string& text = draft.record.text();
+      absl::StrAppend(&clip.text, clip.text.empty() || text.empty() ? "" : " ", text);
     }
     RETURN_IF_ERROR(analyzer.HearVoice(heard[0], draft));
     // The longest utterance stands for the clip.

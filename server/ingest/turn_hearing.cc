@@ -35,6 +35,7 @@ absl::StatusOr<std::unique_ptr<AudioDecoder>> OpenClip(const v1::Audio& audio) {
 }
 
 TurnHearing::TurnHearing(IngestContext& context, Space& space, const v1::Turn& turn,
+                         std::optional<VoiceId> only_voice,
                          std::optional<std::deque<AudioBlock>> blocks)
     : context_(context),
       space_(space),
@@ -49,7 +50,8 @@ TurnHearing::TurnHearing(IngestContext& context, Space& space, const v1::Turn& t
                                .client_transcribes = !text_.empty(),
                                .transcript_wait = DurationToSamples(kMaxTranscribedAudio),
                                .one_speaker = !turn.speaker().empty() || !person,
-                               .hear_sounds = Tidy(turn.sounds(), false).empty()},
+                               .hear_sounds = Tidy(turn.sounds(), false).empty(),
+                               .only_voice = only_voice},
       0);
   if (text_.empty()) return;
   v1::Transcript transcript;

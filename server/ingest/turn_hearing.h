@@ -28,7 +28,7 @@ class TurnHearing {
  public:
   // `blocks` is the turn's audio, if it has been decoded already. The references must outlive this.
   TurnHearing(IngestContext& context, Space& space, const v1::Turn& turn,
-              std::optional<std::deque<AudioBlock>> blocks);
+              std::optional<VoiceId> only_voice, std::optional<std::deque<AudioBlock>> blocks);
 
   // Returns whether more remains.
   absl::StatusOr<bool> Step();

@@ -233,7 +233,10 @@ class Import final : public TurnImport {
         continue;
       }
       const v1::Turn& next = turn(heard_);
-      if (!hearing_) hearing_.emplace(context_, *space_, next, std::exchange(item.blocks, {}));
+      if (!hearing_) {
+        hearing_.emplace(context_, *space_, next, visibility_.only_voice,
+                         std::exchange(item.blocks, {}));
+      }
       const absl::StatusOr<bool> more = hearing_->Step();
       RETURN_IF_ERROR(AtTurn(heard_, more.status()));
       if (*more) return false;

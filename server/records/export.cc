@@ -91,6 +91,11 @@ absl::Status ExportRecord(const SpaceView& view, RecordId id, v1::ExportItem& it
     label.set_label(sound.label());
     label.set_score(sound.score());
   }
+  for (const stored::Mishearing& mishearing : kept.mishearings()) {
+    v1::Mishearing& exported = *out.add_mishearings();
+    exported.set_meant(mishearing.meant());
+    exported.set_heard_outline(mishearing.heard_outline());
+  }
   if (kept.has_text_embedding()) *out.mutable_text_embedding() = Exported(kept.text_embedding());
   if (kept.has_voice_embedding()) *out.mutable_voice_embedding() = Exported(kept.voice_embedding());
   if (kept.has_sound_embedding()) *out.mutable_sound_embedding() = Exported(kept.sound_embedding());

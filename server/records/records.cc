@@ -11,6 +11,7 @@
 #include "proto/support/status_macros.h"
 #include "server/recall/recall.h"
 #include "server/records/checks.h"
+#include "server/records/mishearings.h"
 #include "server/speakers/annotations.h"
 #include "storage/index/embedding.h"
 
@@ -82,6 +83,7 @@ absl::Status Correct(const SpaceIndex& index, std::string_view path, const v1::R
     record.set_text(given.text());
     record.set_text_confidence(1);
     record.set_text_supplied(true);
+    record.clear_not_understood();
   } else if (path == "role") {
     if (record.has_speech()) {
       record.set_role(static_cast<stored::Role>(std::max(given.role(), v1::ROLE_PERSON)));
@@ -214,6 +216,7 @@ absl::StatusOr<v1::UpdateRecordResponse> UpdateRecord(Store& store, const TextEn
     const RecordReader reader(view, visibility.For(*view, request.asker()));
     RETURN_IF_ERROR(RequireRecord(reader, given.id()).status());
     ASSIGN_OR_RETURN(stored::Record record, view.Load(ParseId(given.id())));
+    if (new_text) NoteMishearings(given.text(), encoder, record);
     for (const std::string& path : paths) RETURN_IF_ERROR(Correct(*view, path, given, record));
     if (new_text) *record.mutable_text_embedding() = embedding;
     stored::Change change;

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "models/prosody/prosody.h"
 #include "proto/support/check_time.h"
@@ -9,6 +10,7 @@
 #include "proto/support/status_macros.h"
 #include "server/records/checks.h"
 #include "server/records/export.h"
+#include "server/records/mishearings.h"
 #include "server/spaces/spaces.h"
 #include "server/speakers/annotations.h"
 #include "server/speakers/names.h"
@@ -66,11 +68,31 @@ absl::Status ReadAll(const Given& given, Kept* kept) {
   return absl::OkStatus();
 }
 
+absl::Status ReadMishearings(const v1::ExportedRecord& item, stored::Record& record) {
+  if (item.mishearings_size() > kMostMishearings) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("it has over ", kMostMishearings, " mishearings"));
+  }
+  for (const v1::Mishearing& given : item.mishearings()) {
+    RETURN_IF_ERROR(CheckLength("a mishearing", given.meant(), kMaxNameBytes));
+    RETURN_IF_ERROR(CheckLength("a mishearing", given.heard_outline(), kMaxNameBytes));
+    // One whose words were edited out of the export has nothing left to teach.
+    if (given.meant().empty() || !absl::StrContainsIgnoreCase(record.text(), given.meant()))
+      continue;
+    stored::Mishearing& mishearing = *record.add_mishearings();
+    mishearing.set_meant(given.meant());
+    mishearing.set_heard_outline(given.heard_outline());
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ReadEvidence(const v1::ExportedRecord& item, stored::Record& record) {
   const v1::Record& given = item.record();
   record.set_text(given.text());
   record.set_text_confidence(given.text_confidence());
   record.set_text_supplied(given.text_supplied());
+  record.set_not_understood(given.not_understood() && given.text().empty());
+  RETURN_IF_ERROR(ReadMishearings(item, record));
   record.set_speaker_confidence(given.speaker().confidence());
   record.set_speaker_supplied(given.speaker().supplied());
   record.set_shapes_voice(item.shapes_voice());

@@ -2,6 +2,7 @@
 
 #include "server/llm/llm_reader.h"
 #include "server/recall/recall.h"
+#include "server/rpc/idle_worker.h"
 
 namespace earwitness {
 namespace {
@@ -12,6 +13,7 @@ constexpr int kIngestNiceness = 5;
 Ingest::Options IngestOptions(Core& core) {
   Ingest::Options options;
   options.second_opinion = core.settings.second_opinion;
+  options.idle_second_opinion = core.settings.second_recognizer;
   options.sound_threshold = core.settings.sound_threshold;
   options.overloaded = [&core] { return core.ingest_workers.queued() > 2 * core.settings.workers; };
   return options;
@@ -35,7 +37,8 @@ Core::Core(const Settings& settings, Store& store, const Models& models)
                    settings.max_queued_calls_per_space),
       rate_limiter(settings.max_calls_per_second),
       question_workers(settings.workers, 0),
-      ingest_workers(settings.workers, kIngestNiceness) {}
+      ingest_workers(settings.workers, kIngestNiceness),
+      idle_worker([this](const std::stop_token& stop) { UseIdleTime(*this, stop); }) {}
 
 Core::~Core() = default;
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <thread>
 
 #include "server/access/limits.h"
 #include "server/ingest/ingest.h"
@@ -47,6 +48,7 @@ struct Core {
   // Last, so that their tasks end before the rest does. The ingest workers run at a lower priority.
   WorkerPool question_workers;
   WorkerPool ingest_workers;
+  std::jthread idle_worker;
 };
 
 }  // namespace earwitness

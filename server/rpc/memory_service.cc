@@ -280,7 +280,8 @@ class MemoryService final
     return call.AsQuestion([&] {
       HeardClip clip;
       if (audio != nullptr) {
-        ASSIGN_OR_RETURN(clip, core_.ingest.HearClip(*audio, space, kinds));
+        ASSIGN_OR_RETURN(clip, core_.ingest.HearClip(*audio, space, kinds,
+                                                     call.caller().visibility().only_voice));
       }
       ASSIGN_OR_RETURN(const SpaceView view, core_.store.Read(space));
       if (audio == nullptr) return answer(view, nullptr);

@@ -48,6 +48,7 @@ class Readings : public prometheus::Collectable {
     family("queue_depth", "Tasks that wait for a worker.");
     sample(core_.ingest_workers.queued(), "queue", "ingest");
     sample(core_.question_workers.queued(), "queue", "questions");
+    sample(ingest.waiting_second_opinions, "queue", "second_opinions");
     single("audio_seconds_total", "Audio heard.", absl::ToDoubleSeconds(ingest.audio));
     single("records_total", "Records stored by ingest.", ingest.records);
     single("utterances_total", "Utterances transcribed.", status.utterances());

@@ -48,6 +48,8 @@ struct Settings {
   LlmSettings llm;
 
   int workers = 2;
+  // Whether the second recogniser is used at all, and whether at once rather than in idle time.
+  bool second_recognizer = true;
   bool second_opinion = false;
   std::optional<float> sound_threshold;
 

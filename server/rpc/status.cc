@@ -25,9 +25,10 @@ v1::GetStatusResponse ReportSetup(const Core& core) {
   status.set_llm_url(core.settings.llm.url);
   status.set_llm_model(core.settings.llm.model);
   if (!core.models.notice().empty()) status.add_notices(core.models.notice());
-  if (core.settings.second_opinion && core.models.second_recognizer() == nullptr) {
+  if (core.settings.second_recognizer && core.models.second_recognizer() == nullptr) {
     status.add_notices(
-        "Second opinions are off, because the pack has no second recogniser; "
+        "Second opinions are off, and other languages may be taken for English, because the pack "
+        "has no second recogniser; "
         "`deploy/run build --second-opinion` adds it.");
   }
   return status;
@@ -68,6 +69,7 @@ v1::GetStatusResponse ReportLoad(const Core& core) {
   const Ingest::Counters ingest = core.ingest.counters();
   status.set_utterances(ingest.utterances);
   status.set_second_opinions(ingest.second_opinions);
+  status.set_waiting_second_opinions(ingest.waiting_second_opinions);
   status.set_shed_second_opinions(ingest.shed_second_opinions);
   return status;
 }

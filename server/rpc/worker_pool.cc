@@ -7,11 +7,15 @@
 
 namespace earwitness {
 
+void LowerThreadPriority(int niceness) {
+  // On Linux each thread has a priority of its own.
+  setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + niceness);
+}
+
 WorkerPool::WorkerPool(int threads, int niceness) {
   for (int i = 0; i < threads; ++i) {
     threads_.emplace_back([this, niceness] {
-      // On Linux each thread has a priority of its own.
-      setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + niceness);
+      LowerThreadPriority(niceness);
       Work();
     });
   }
@@ -29,6 +33,7 @@ void WorkerPool::Submit(std::string_view space, absl::AnyInvocable<void()> task)
   if (tasks.empty()) turns_.emplace_back(space);
   tasks.push_back(std::move(task));
   ++queued_;
+  ++unfinished_;
   wake_.Signal();
 }
 
@@ -66,6 +71,7 @@ void WorkerPool::Work() {
       }
     }
     task();
+    --unfinished_;
   }
 }
 

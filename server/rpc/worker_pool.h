@@ -1,6 +1,7 @@
 #ifndef EARWITNESS_SERVER_RPC_WORKER_POOL_H_
 #define EARWITNESS_SERVER_RPC_WORKER_POOL_H_
 
+#include <atomic>
 #include <deque>
 #include <string>
 #include <string_view>
@@ -13,6 +14,9 @@
 #include "absl/synchronization/mutex.h"
 
 namespace earwitness {
+
+// Adds `niceness` to that of the calling thread.
+void LowerThreadPriority(int niceness);
 
 // A fixed number of threads that serve the spaces in turn, so that a space with a long queue holds
 // up no other. One space's tasks start in order. Thread-safe.
@@ -30,6 +34,8 @@ class WorkerPool {
 
   // Tasks that have not started.
   int queued() const;
+  // Whether any task waits or runs.
+  bool busy() const { return unfinished_ > 0; }
 
  private:
   void Work();
@@ -42,6 +48,7 @@ class WorkerPool {
   std::deque<std::string> turns_ ABSL_GUARDED_BY(mutex_);
   int queued_ ABSL_GUARDED_BY(mutex_) = 0;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  std::atomic<int> unfinished_ = 0;
 
   std::vector<std::jthread> threads_;
 };

@@ -122,6 +122,7 @@ v1::Record RecordReader::Render(Row row) const {
   out.set_text(view_.text(row));
   out.set_text_confidence(view_.text_confidence(row));
   out.set_text_supplied(view_->text_supplied(row));
+  out.set_not_understood(view_->not_understood(row));
   out.set_query(view_->query(row));
   out.set_captured_in_future(view_->captured_in_future(row));
   // Audio would give away the delivery that such a caller may not see.

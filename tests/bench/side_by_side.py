@@ -104,11 +104,16 @@ def main() -> None:
         cpu = dict.fromkeys(contenders, 0.0)
         for hear in contenders.values():
             hear([warm_up])
+        idle = 0.0
         for first in range(0, len(chosen), CLIPS_A_TURN):
             for name, hear in contenders.items():
                 heard, seconds = hear(chosen[first : first + CLIPS_A_TURN])
                 texts[name] += heard
                 cpu[name] += seconds
+                if name == "Earwitness":
+                    start = daemon.cpu_seconds()
+                    daemon.wait_until_idle()
+                    idle += daemon.cpu_seconds() - start
     speech = sum(lengths[clip] for clip in chosen)
     print(f"{len(chosen)} clips, {speech:.0f} s of speech")
     print("| | CPU a clip | Times real time | Word errors | Earwitness's CPU against it |")
@@ -117,6 +122,7 @@ def main() -> None:
             f"| {name} | {1000 * cpu[name] / len(chosen):.0f} ms | {speech / cpu[name]:.1f} "
             f"| {word_error_rate(chosen, texts[name]):.1f}% | {cpu['Earwitness'] / cpu[name]:.3f} |"
         )
+    print(f"In idle time, second opinions took another {1000 * idle / len(chosen):.0f} ms a clip")
 
 
 if __name__ == "__main__":

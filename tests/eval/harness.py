@@ -144,6 +144,11 @@ class Daemon:
     def cpu_seconds(self) -> float:
         return seconds(self.call("default", "status")["cpu_time"])
 
+    def wait_until_idle(self) -> None:
+        """Returns once no utterance waits for a second opinion."""
+        while self.call("default", "status").get("waiting_second_opinions"):
+            time.sleep(2)
+
     def write_audio(self, samples: Samples) -> Path:
         """Returns a WAV file that lasts as long as the daemon."""
         self._files += 1

@@ -16,7 +16,9 @@ from tests.eval import harness
 from tests.eval.harness import Clip, Daemon, Json, Samples
 
 CORPORA = ("read-clean", "read-other", "accented")
-PARTS = (*CORPORA, "vocabulary", "orders", "no-speech")
+PARTS = (*CORPORA, "vocabulary", "names", "corrections", "orders", "no-speech", "other-language")
+NAMES = ("Dad", "Mum", "Nan", "Ben", "Sam", "Tom", "Mia", "Leo", "Kate", "Emma", "Noah", "Priya")
+CORRECTIONS = 20
 NOISE_DB = -10
 ROOM_LEVEL = 0.001
 
@@ -24,8 +26,23 @@ normalize = EnglishTextNormalizer()
 
 
 def transcribe(daemon: Daemon, space: str, files: Iterable[Path]) -> list[str]:
-    heard = daemon.hear(space, files)
+    return texts_of(daemon.hear(space, files))
+
+
+def texts_of(heard: Sequence[Sequence[Json]]) -> list[str]:
     return [" ".join(record.get("text", "") for record in records) for records in heard]
+
+
+def after_idle_time(daemon: Daemon, space: str, heard: Sequence[Sequence[Json]]) -> list[str]:
+    daemon.wait_until_idle()
+    now = {
+        record["id"]: record.get("text", "") for record in daemon.call(space, "records")["records"]
+    }
+    return [" ".join(now[record["id"]] for record in records) for records in heard]
+
+
+def is_not_understood(records: Sequence[Json]) -> bool:
+    return any(record.get("not_understood") for record in records)
 
 
 def error_rate(clips: Sequence[Clip], texts: Sequence[str]) -> str:
@@ -40,11 +57,55 @@ def words_of(text: str) -> list[str]:
 def measure_corpus(daemon: Daemon, options: argparse.Namespace, corpus: str) -> None:
     clips = harness.read_manifest(options.data, corpus)[:: options.every]
     before = daemon.call(corpus, "status")
-    texts = transcribe(daemon, corpus, (clip.path for clip in clips))
+    heard = daemon.hear(corpus, (clip.path for clip in clips))
+    texts = texts_of(heard)
     audio = sum(soundfile.info(clip.path).duration for clip in clips)
     print(
         f"{corpus}: {error_rate(clips, texts)} word errors in {len(clips)} clips, "
         f"{sum(not text.strip() for text in texts)} with no words; {speed(daemon, before, audio)}"
+    )
+    print(f"  not understood: {harness.percent(map(is_not_understood, heard))}")
+    print(f"  after idle time: {error_rate(clips, after_idle_time(daemon, corpus, heard))}")
+
+
+def measure_other_language(daemon: Daemon, options: argparse.Namespace) -> None:
+    clips = harness.read_manifest(options.data, "emotion-emodb")[:: options.every]
+    heard = daemon.hear("german", (clip.path for clip in clips))
+    print(f"German marked as not understood: {harness.percent(map(is_not_understood, heard))}")
+    texts = after_idle_time(daemon, "german", heard)
+    print(f"German given words: {harness.percent(bool(text.strip()) for text in texts)}")
+
+
+def measure_names(daemon: Daemon, options: argparse.Namespace) -> None:
+    """Short names that no one in the meetings says."""
+    daemon.call("names", "vocabulary", "add", *NAMES)
+    clips = harness.read_manifest(options.data, "meetings")[:: options.every]
+    text = " ".join(transcribe(daemon, "names", (clip.path for clip in clips)))
+    words = re.findall(r"[\w']+", text)
+    print(f"meetings: {sum(word in NAMES for word in words)} false names in {len(words)} words")
+
+
+def measure_corrections(daemon: Daemon, options: argparse.Namespace) -> None:
+    """A reader's last clips, heard in an empty space and in one where the first were corrected."""
+    readers = collections.defaultdict(list)
+    for clip in harness.read_manifest(options.data, "read-clean"):
+        readers[clip.speaker].append(clip)
+    later: list[Clip] = []
+    before: list[str] = []
+    after: list[str] = []
+    for reader, clips in list(readers.items())[:: options.every]:
+        taught, rest = clips[:CORRECTIONS], clips[CORRECTIONS:]
+        heard = daemon.hear(reader, (clip.path for clip in taught))
+        for clip, records in zip(taught, heard, strict=True):
+            spoken = [record["id"] for record in records if record.get("text")]
+            if len(spoken) == 1:
+                daemon.call(reader, "records", "correct", spoken[0], "--text", clip.text.lower())
+        later += rest
+        before += transcribe(daemon, f"{reader}-untaught", (clip.path for clip in rest))
+        after += transcribe(daemon, reader, (clip.path for clip in rest))
+    print(
+        f"{len(later)} later clips: {error_rate(later, before)} word errors before "
+        f"{CORRECTIONS} corrections, and {error_rate(later, after)} after"
     )
 
 
@@ -104,9 +165,16 @@ def measure_vocabulary(daemon: Daemon, options: argparse.Namespace) -> None:
             for clip, text in zip(clips, texts, strict=True)
             for word in rare(clip)
         )
+        false = sum(
+            word not in clip.text.lower()
+            for clip, text in zip(clips, texts, strict=True)
+            for word in re.findall(r"[a-z]+", text.lower())
+            if any(word in rare(other) for other in readers[clip.speaker])
+        )
         print(
             f"read-other {'with' if given else 'without'} a vocabulary: "
-            f"{error_rate(clips, texts)} word errors, rare words heard {found}"
+            f"{error_rate(clips, texts)} word errors, rare words heard {found}, "
+            f"and {false} where they were not said"
         )
 
 
@@ -148,14 +216,19 @@ def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
-    with Daemon(options) as daemon:
-        for part in options.parts:
-            if part == "vocabulary":
-                measure_vocabulary(daemon, options)
-            elif part == "orders":
-                measure_orders(daemon, options)
-            elif part == "no-speech":
-                measure_no_speech(daemon, options)
+    measures = {
+        "vocabulary": measure_vocabulary,
+        "names": measure_names,
+        "corrections": measure_corrections,
+        "orders": measure_orders,
+        "no-speech": measure_no_speech,
+        "other-language": measure_other_language,
+    }
+    for part in options.parts:
+        # A daemon each, so that no part waits for another's second opinions.
+        with Daemon(options) as daemon:
+            if part in measures:
+                measures[part](daemon, options)
             else:
                 measure_corpus(daemon, options, part)
 

@@ -1,7 +1,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "models/speech/credence.h"
 #include "models/speech/loops.h"
+#include "models/speech/regret.h"
 #include "models/speech/second_opinion.h"
 #include "models/speech/token_table.h"
 #include "tests/support/testing.h"
@@ -38,6 +40,29 @@ TEST(TokenTable, ChoosesAmongTheTokensThatFit) {
   EXPECT_EQ(table.BestAfterWord(scores), 6);
   EXPECT_EQ(table.BestPrefixOf(" anna", scores), 3);
   EXPECT_EQ(table.BestPrefixOf(" zed", scores), TokenTable::kNone);
+}
+
+TEST(Regret, OnlyLettersInCommonLetAPhraseBeLessLikely) {
+  const auto allowed = [](const std::string& phrase, std::string_view heard) {
+    return AllowedRegret(Vocabulary({phrase}).phrases()[0], heard);
+  };
+  EXPECT_EQ(allowed("Dad", " that is all"), 1);
+  EXPECT_EQ(allowed("Dad", " had a go"), 1);
+  EXPECT_GT(allowed("Pemberley", " pember lee is"), 5);
+  EXPECT_LT(allowed("Pemberley", " to Pemberley."), 0);
+  EXPECT_LT(allowed("Pemberley", " Pemberley."), 0);
+}
+
+TEST(Credence, TellsAnAccentFromAnotherLanguageAndALaughFromThanks) {
+  const Detected plain = {.speech = absl::Seconds(2.5)};
+  const Transcript doubtful = {"the door is open now", 0.5};
+  EXPECT_EQ(JudgeWords(doubtful, plain, Impression{.english = 0.1}), Credence::kWords);
+  EXPECT_EQ(JudgeWords(doubtful, plain, Impression{.english = 0.01}), Credence::kNotUnderstood);
+  const Transcript thanks = {"Thank you.", 0.56};
+  EXPECT_EQ(JudgeWords(thanks, plain, Impression{.no_speech = 0.5}), Credence::kNoSpeech);
+  EXPECT_EQ(JudgeWords(thanks, plain, {}), Credence::kNoSpeech);
+  EXPECT_EQ(JudgeWords(thanks, {.speech = absl::Seconds(0.6)}, {}), Credence::kWords);
+  EXPECT_EQ(JudgeWords({"the door is open now", 0.2}, plain, {}), Credence::kNotUnderstood);
 }
 
 TEST(SecondOpinion, IsAskedForOnlyWhenTheFirstHeardWordsAndIsUnsure) {

@@ -87,6 +87,11 @@ absl::Status RecordWriter::Add(Draft& draft) {
     voice->set_second_opinions_kept(draft.tally->improved);
   }
 
+  if (draft.doubt != nullptr && record.role() == stored::ROLE_PERSON) {
+    context_.meters.shed_second_opinions += context_.doubts.Hold(
+        HeldDoubt(*view_, record.id(), only_voice_, store.Stamp(), draft.doubt));
+  }
+
   stored::NewRecord& item = *change_.add_add_records();
   *item.mutable_record() = std::move(record);
   item.set_audio(std::move(draft.audio));

@@ -2,12 +2,14 @@
 #define EARWITNESS_SERVER_INGEST_HEARING_DRAFT_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "earwitness/stored/stored.pb.h"
 #include "earwitness/v1/listen.pb.h"
 #include "models/speech/second_opinion.h"
+#include "server/ingest/common/doubts.h"
 #include "server/ingest/hearing/speech_buffer.h"
 #include "server/speakers/identify.h"
 
@@ -30,6 +32,8 @@ struct Draft {
   // The new tally of `tally_voice`, after a second opinion.
   std::optional<RecognizerTally> tally;
   VoiceId tally_voice = 0;
+  // Set if its words should be heard again in idle time.
+  std::shared_ptr<const Doubt> doubt;
   // With `detect_queries`: what its words are.
   v1::TurnKind kind = v1::TURN_KIND_UNSPECIFIED;
 };

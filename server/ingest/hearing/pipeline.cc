@@ -68,7 +68,11 @@ HearingPipeline::HearingPipeline(IngestContext& context, Space& space, Options o
 absl::Status HearingPipeline::RefreshSnapshot() {
   ASSIGN_OR_RETURN(const SpaceView view, space_.Read());
   if (snapshot_ && snapshot_->sequence == view->head().sequence()) return absl::OkStatus();
+  LearnedWords learned = snapshot_ ? std::move(snapshot_->learned) : LearnedWords();
   snapshot_.emplace(*view, context_.models.voice_encoder().model_id());
+  if (!options_.client_transcribes) {
+    snapshot_->Learn(view, context_.models.text_encoder(), options_.only_voice, std::move(learned));
+  }
   if (!options_.hear_sounds || snapshot_->policy.sound().off()) {
     sounds_.reset();
   } else if (!sounds_) {

@@ -39,6 +39,8 @@ class HearingPipeline {
     // Transcribe even where policy keeps no words.
     bool always_transcribe = false;
     bool hear_sounds = true;
+    // The token is for this person, so no one else's records teach the recogniser.
+    std::optional<VoiceId> only_voice;
     // What was playing during a stretch. Null: nothing.
     std::function<std::vector<Playing>(Range)> playback;
   };

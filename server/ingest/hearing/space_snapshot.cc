@@ -1,6 +1,7 @@
 #include "server/ingest/hearing/space_snapshot.h"
 
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace earwitness {
@@ -22,6 +23,14 @@ SpaceSnapshot::SpaceSnapshot(const SpaceIndex& index, std::string_view voice_mod
     }
   }
   vocabulary = Vocabulary(phrases);
+}
+
+void SpaceSnapshot::Learn(const SpaceView& view, const TextEncoder& dictionary,
+                          std::optional<VoiceId> only_voice, LearnedWords earlier) {
+  if (policy.words().off()) return;
+  learned = std::move(earlier);
+  learned.Refresh(view, dictionary, only_voice);
+  vocabulary.Learn(learned.phrases);
 }
 
 }  // namespace earwitness

@@ -6,10 +6,12 @@
 #include <utility>
 
 #include "models/prosody/prosody.h"
+#include "models/speech/credence.h"
 #include "proto/support/status_macros.h"
 #include "server/delivery/delivery.h"
 #include "server/ingest/hearing/speaker_cuts.h"
 #include "server/ingest/hearing/speech_finder.h"
+#include "server/ingest/hearing/spelling.h"
 #include "storage/index/embedding.h"
 
 namespace earwitness {
@@ -28,21 +30,6 @@ constexpr int64_t kLongestPauseInWords = Millis(800);
 // The first `size` samples of `range`.
 Range Head(Range range, int64_t size) {
   return {range.begin, std::min(range.end, range.begin + size)};
-}
-
-// Whether words that were heard in faint speech were really said. In coughs, laughs and moos
-// (ESC-50) the recogniser invents one word with a confidence up to 0.73, or a few up to 0.56, but
-// no sentence at a speaker's pace.
-bool IsCredible(const Transcript& transcript, int64_t speech) {
-  constexpr float kForAWord = 0.75F;
-  constexpr float kForAPhrase = 0.6F;
-  constexpr float kForASentence = 0.35F;
-  constexpr int64_t kWordsInSentence = 4;
-  constexpr int64_t kSlowestWord = Millis(800);
-  if (transcript.text.empty()) return false;
-  const int64_t words = std::ranges::count(transcript.text, ' ') + 1;
-  const bool sentence = words >= kWordsInSentence && speech <= words * kSlowestWord;
-  return transcript.confidence >= (sentence ? kForASentence : words > 1 ? kForAPhrase : kForAWord);
 }
 
 bool IsStrained(absl::Span<const float> measures) {
@@ -136,46 +123,71 @@ absl::Status UtteranceAnalyzer::MakeVoiceprint(Utterance& utterance) {
   return absl::OkStatus();
 }
 
-absl::Status UtteranceAnalyzer::AskSecondOpinion(absl::Span<const float> samples,
-                                                 Utterance& utterance, Transcript& transcript,
-                                                 Draft& draft) {
-  RETURN_IF_ERROR(MakeVoiceprint(utterance));
-  const VoiceId voice = JudgeVoice(utterance).match.voice;
+RecognizerTally UtteranceAnalyzer::TallyOf(VoiceId voice) const {
   const auto known = snapshot_.tallies.find(voice);
-  RecognizerTally tally = known == snapshot_.tallies.end() ? RecognizerTally() : known->second;
-  if (!WantsSecondOpinion(transcript, tally)) return absl::OkStatus();
+  return known == snapshot_.tallies.end() ? RecognizerTally() : known->second;
+}
+
+absl::StatusOr<std::optional<Transcript>> UtteranceAnalyzer::AskSecondOpinion(
+    absl::Span<const float> samples, Utterance& utterance, const Transcript& first) {
+  if (context_.second_recognizer == nullptr || utterance.playing != stored::ROLE_UNSPECIFIED) {
+    return std::nullopt;
+  }
+  RETURN_IF_ERROR(MakeVoiceprint(utterance));
+  if (!WantsSecondOpinion(first, TallyOf(JudgeVoice(utterance).match.voice))) return std::nullopt;
   if (context_.overloaded && context_.overloaded()) {
     ++context_.meters.shed_second_opinions;
-    return absl::OkStatus();
+    return std::nullopt;
   }
   const StageTimer timer(context_.meters, Stage::kWords);
   ++context_.meters.second_opinions;
-  ASSIGN_OR_RETURN(const Transcript second,
-                   context_.second_recognizer->Transcribe(samples, snapshot_.vocabulary));
-  transcript = ChooseTranscript(transcript, second, tally);
-  draft.tally = tally;
-  draft.tally_voice = voice;
-  return absl::OkStatus();
+  return context_.second_recognizer->Transcribe(samples, snapshot_.vocabulary);
 }
 
 absl::StatusOr<bool> UtteranceAnalyzer::HearWords(Utterance& utterance, Draft& draft) {
+  const Models& models = context_.models;
   std::vector<float> samples;
   Transcript transcript;
   {
     const StageTimer timer(context_.meters, Stage::kWords);
     ++context_.meters.utterances;
     samples = WithoutPauses(buffer_, utterance.segment.padded, kLongestPauseInWords);
-    ASSIGN_OR_RETURN(transcript,
-                     context_.models.recognizer().Transcribe(samples, snapshot_.vocabulary));
+    ASSIGN_OR_RETURN(transcript, models.recognizer().Transcribe(samples, snapshot_.vocabulary));
   }
   const Range speech = utterance.segment.speech;
-  if (IsFaint(buffer_, speech) && !IsCredible(transcript, SpeechIn(buffer_, speech))) return false;
-  if (context_.second_recognizer != nullptr && utterance.playing == stored::ROLE_UNSPECIFIED) {
-    RETURN_IF_ERROR(AskSecondOpinion(samples, utterance, transcript, draft));
+  const Detected detected = {.speech = SamplesToDuration(SpeechIn(buffer_, speech)),
+                             .faint = IsFaint(buffer_, speech)};
+  const bool glances = models.second_recognizer() != nullptr && WantsGlance(transcript, detected);
+  if (!glances && JudgeWords(transcript, detected, {}) == Credence::kNoSpeech) return false;
+
+  ASSIGN_OR_RETURN(const std::optional<Transcript> second,
+                   AskSecondOpinion(samples, utterance, transcript));
+  std::optional<Impression> glance;
+  if (second) {
+    glance = second->impression;
+  } else if (glances) {
+    const StageTimer timer(context_.meters, Stage::kWords);
+    ASSIGN_OR_RETURN(glance, models.second_recognizer()->Glance(samples));
   }
-  if (transcript.text.empty()) return false;
-  draft.record.set_text(std::move(transcript.text));
+  const Credence credence = JudgeWords(transcript, detected, glance);
+  if (credence == Credence::kNoSpeech) return false;
+  if (credence == Credence::kNotUnderstood) {
+    draft.record.set_not_understood(true);
+    return true;
+  }
+
+  if (second) {
+    draft.tally_voice = JudgeVoice(utterance).match.voice;
+    draft.tally = TallyOf(draft.tally_voice);
+    transcript = ChooseTranscript(transcript, *second, *draft.tally);
+  }
+  transcript.text = Respell(transcript.text, snapshot_, models.text_encoder());
+  draft.record.set_text(transcript.text);
   draft.record.set_text_confidence(transcript.confidence);
+  if (context_.holds_doubts && IsWorthIdleTime(transcript) && !snapshot_.policy.words().off() &&
+      utterance.playing == stored::ROLE_UNSPECIFIED) {
+    draft.doubt = std::make_shared<const Doubt>(std::move(transcript), samples);
+  }
   return true;
 }
 

@@ -51,8 +51,8 @@ class UtteranceAnalyzer {
   // for a faint segment that a second detector takes for no speech.
   absl::StatusOr<std::vector<Utterance>> Separate(const Utterance& whole, bool split);
 
-  // Fills in the draft's text. Returns false, leaving the draft alone, when there are no words: the
-  // utterance is then some other sound.
+  // Fills in the draft's text, or marks it as not understood. Returns false, leaving the draft
+  // alone, when no one spoke: the utterance is then some other sound.
   absl::StatusOr<bool> HearWords(Utterance& utterance, Draft& draft);
 
   // Fills in the draft's voice embedding and clues, and its prosody, which reads its text.
@@ -60,8 +60,11 @@ class UtteranceAnalyzer {
 
  private:
   absl::Status MakeVoiceprint(Utterance& utterance);
-  absl::Status AskSecondOpinion(absl::Span<const float> samples, Utterance& utterance,
-                                Transcript& transcript, Draft& draft);
+  // The second recogniser's transcript, if it gives one at once and is wanted for this one.
+  absl::StatusOr<std::optional<Transcript>> AskSecondOpinion(absl::Span<const float> samples,
+                                                             Utterance& utterance,
+                                                             const Transcript& first);
+  RecognizerTally TallyOf(VoiceId voice) const;
   VoiceClues CluesOf(const Utterance& utterance) const;
   Verdict JudgeVoice(const Utterance& utterance) const;
 

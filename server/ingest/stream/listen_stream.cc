@@ -42,6 +42,7 @@ class Stream final : public ListenStream {
         pipeline_(context, log_->space(),
                   {.client_transcribes = takes_transcripts_,
                    .always_transcribe = start.source_digest().empty(),
+                   .only_voice = log_->only_voice(),
                    .playback = [this](Range range) { return PlaybackIn(range); }},
                   log_->resume()),
         decoded_(ToPosition(start.offset())),

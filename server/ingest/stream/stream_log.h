@@ -29,6 +29,7 @@ class StreamLog {
   ~StreamLog();
 
   Space& space() const { return *space_; }
+  std::optional<VoiceId> only_voice() const { return visibility_.only_voice; }
   uint64_t space_id() const { return space_id_; }
   uint64_t connection() const { return connection_; }
   // The capture time of offset zero.

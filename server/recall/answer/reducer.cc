@@ -186,7 +186,9 @@ class Reducer {
         return absl::OkStatus();
       }
       const bool lost = !scope_.kept(occasion->lead, projector_.kind());
-      if (findings.empty() && (lost || (!States() && !plan_.select().topic().empty()))) {
+      const bool unheard =
+          projector_.kind() == stored::KIND_WORDS && scope_.index().not_understood(occasion->lead);
+      if (findings.empty() && (lost || unheard || (!States() && !plan_.select().topic().empty()))) {
         outcome_.evidence = Cite({occasion}, 1);
         return Refuse(lost ? Abstention::REASON_NOT_KEPT : Abstention::REASON_NO_EVIDENCE);
       }

@@ -1,6 +1,7 @@
 #include "server/recall/answer/response.h"
 
 #include "absl/container/flat_hash_set.h"
+#include "server/recall/answer/unheard_words.h"
 #include "server/recall/answer/wording.h"
 
 namespace earwitness {
@@ -42,6 +43,7 @@ void RenderOutcome(const Scope& scope, const Outcome& outcome, v1::AskResponse& 
     *evidence.mutable_record() = scope.reader().Render(row);
     evidence.set_relevance(relevance);
   }
+  MentionUnheardWords(scope, outcome, response);
 }
 
 }  // namespace earwitness

@@ -74,13 +74,14 @@ std::string Line(const Scope& scope, Row row) {
   AppendLabels(line, "delivery", record.delivery());
   AppendLabels(line, "sounds", record.sounds());
   if (!record.text().empty()) absl::StrAppend(&line, ",\"text\":", Quoted(record.text()));
+  if (record.not_understood()) line += R"(,"words":"not understood")";
   return line + "}\n";
 }
 
 // A record with no words is worth its line only for a sound or a delivery.
 bool TellsAnything(const Scope& scope, Row row) {
   return !scope.text(row).empty() || !scope.sounds(row).empty() ||
-         !scope.reader().Render(row).delivery().empty();
+         scope.index().not_understood(row) || !scope.reader().Render(row).delivery().empty();
 }
 
 }  // namespace

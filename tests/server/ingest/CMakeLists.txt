@@ -1,1 +1,1 @@
-earwitness_test(ingest earwitness_ingest earwitness_sounds PkgConfig::opus)
+earwitness_test(ingest earwitness_ingest earwitness_records earwitness_sounds PkgConfig::opus)

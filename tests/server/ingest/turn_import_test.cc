@@ -239,7 +239,7 @@ TEST_F(TurnsTest, ASpokenQuestionGivesItsWordsAndAskerAndStoresNothing) {
   const v1::Speaker dov = Enroll("Dov", "dov");
   Enroll("Emil", "emil");
   ASSERT_OK_AND_ASSIGN(const HeardClip clip,
-                       ingest_->HearClip(Pcm(Clip("question-canoe")), kSpace, {}));
+                       ingest_->HearClip(Pcm(Clip("question-canoe")), kSpace, {}, {}));
   EXPECT_THAT(clip.text, HasSubstr("Where is the"));
   EXPECT_THAT(clip.prosody.data(), Not(IsEmpty()));
   EXPECT_THAT(Records(), IsEmpty());
@@ -252,9 +252,9 @@ TEST_F(TurnsTest, ASpokenQuestionGivesItsWordsAndAskerAndStoresNothing) {
 TEST_F(TurnsTest, SecondOpinionsAreTalliedForTheVoiceAndShedUnderLoad) {
   bool overloaded = true;
   Restart({.second_opinion = true, .overloaded = [&] { return overloaded; }});
-  // No recogniser is sure of speech that is played backwards.
-  Samples garbled = Clip("ada-1");
-  std::ranges::reverse(garbled);
+  Samples garbled = Clip("ada-3");
+  const Samples drill = Clip("drill-1");
+  for (size_t i = 0; i < garbled.size(); ++i) garbled[i] += drill[i % drill.size()];
   ASSERT_OK(Add({Spoken(garbled)}));
   EXPECT_EQ(ingest_->counters().shed_second_opinions, 1);
   EXPECT_EQ(ingest_->counters().second_opinions, 0);

@@ -38,6 +38,7 @@ export function speakerOf(record: v1.Record): string {
 /** What stands in for the words of a record that has none. */
 export function placeholder(record: v1.Record): string {
   if (isSound(record)) return list(record.sounds.map((sound) => sound.label)) || "A sound";
+  if (record.notUnderstood) return "Not understood. It may not have been English.";
   return record.notKept.includes(v1.EvidenceKind.WORDS)
     ? "The words were not kept."
     : "No words were made out.";
