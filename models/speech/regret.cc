@@ -58,6 +58,8 @@ float AllowedRegret(const Vocabulary::Phrase& phrase, std::string_view heard) {
       }
     }
     const auto longer = static_cast<float>(std::max(letters.size(), edits[0]));
+    // The same letters, otherwise divided, put no new word in.
+    if (edits.back() == 0) return std::clamp(longer, kRegretIfUnlike, kMostRegret);
     allowed = std::max(allowed, longer - (1 + kCostOfEdit) * static_cast<float>(edits.back()));
   }
   return std::min(allowed, kMostRegret) * (phrase.learned ? kShareIfLearned : 1);
