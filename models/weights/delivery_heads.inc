@@ -3,127 +3,90 @@
 static_assert(prosody::kCount == 36);
 inline constexpr Measures kTypicalVoice =
 {{
-  167.74F,  // kPitchHz
-  8.0069F,  // kPitchRangeSemitones
-  -24.017F,  // kEnergyDb
-  0.65215F,  // kVoicing
-  -10.273F,  // kSpectralTiltDb
+  166.85F,  // kPitchHz
+  7.9690F,  // kPitchRangeSemitones
+  -24.007F,  // kEnergyDb
+  0.66667F,  // kVoicing
+  -10.245F,  // kSpectralTiltDb
   4.8531F,  // kSyllablesPerSecond
-  0.16237F,  // kPauseShare
-  10.520F,  // kSpeechSeconds
-  -0.026094F,  // kPace
+  0.16805F,  // kPauseShare
+  10.552F,  // kSpeechSeconds
+  -0.030629F,  // kPace
   1.0000F,  // kPaceKnown
   2.0000F,  // kLongPauses
-  1.3360F,  // kLongPauseSeconds
-  50.000F,  // kSyllables
-  36.914F,  // kClarityDb
-  0.70043F,  // kPeriodicity
+  1.5200F,  // kLongPauseSeconds
+  49.500F,  // kSyllables
+  36.829F,  // kClarityDb
+  0.69483F,  // kPeriodicity
   7.2246F,  // kPitchOctaves
-  6.9337F,  // kPitchFloorOctaves
-  7.6407F,  // kPitchPeakOctaves
-  23.218F,  // kPitchSpeed
-  0.11412F,  // kPitchWobble
-  1.7114F,  // kPitchFall
-  2.0843F,  // kPitchAccent
+  6.9586F,  // kPitchFloorOctaves
+  7.6524F,  // kPitchPeakOctaves
+  23.091F,  // kPitchSpeed
+  0.11444F,  // kPitchWobble
+  1.7799F,  // kPitchFall
+  2.0551F,  // kPitchAccent
   -6.7563F,  // kFundamentalDb
-  0.28667F,  // kHarmonicGapDb
-  19.525F,  // kLevelSpreadDb
-  2.6629F,  // kLevelSpeedDb
-  0.90536F,  // kLevelFallDb
-  2.8901F,  // kSpectralChangeDb
-  18.554F,  // kTiltSpreadDb
-  -8.5880F,  // kConsonantsDb
+  0.34012F,  // kHarmonicGapDb
+  19.505F,  // kLevelSpreadDb
+  2.6563F,  // kLevelSpeedDb
+  0.90157F,  // kLevelFallDb
+  2.8865F,  // kSpectralChangeDb
+  18.715F,  // kTiltSpreadDb
+  -8.6894F,  // kConsonantsDb
   -2.8694F,  // kBand400Db
-  -4.5729F,  // kBand800Db
-  -12.268F,  // kBand1300Db
-  -14.037F,  // kBand2000Db
-  -18.430F,  // kBand3000Db
-  -22.837F,  // kBand4000Db
+  -4.6892F,  // kBand800Db
+  -12.170F,  // kBand1300Db
+  -13.959F,  // kBand2000Db
+  -18.496F,  // kBand3000Db
+  -22.445F,  // kBand4000Db
 }};
-inline constexpr Head kKnownVoice = {
-{-4.7535F, -4.6757F, -4.8373F, -4.8057F},
+inline constexpr Logits kBias = {-2.8302F, -1.7354F, -2.1773F, -1.3628F, -0.46766F, -2.0771F, -3.1907F, 0.018768F};
+inline constexpr Weights kWeights =
 {{
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {0.010045F, 0.13725F, -0.082262F, -0.14832F},  // kPitchRangeSemitones
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
-  {0.060506F, 0.081754F, -0.035140F, 0.043042F},  // kSpectralTiltDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPace
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPaceKnown
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauses
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauseSeconds
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
-  {1.4445F, 1.3704F, 0.90537F, 1.7833F},  // kPitchOctaves
-  {1.5588F, 1.1785F, 0.84906F, 1.9693F},  // kPitchFloorOctaves
-  {1.4648F, 1.7783F, 0.12631F, 0.86012F},  // kPitchPeakOctaves
-  {0.040030F, 0.023062F, -0.067270F, 0.015440F},  // kPitchSpeed
-  {3.9744F, 5.1626F, 2.8680F, 10.442F},  // kPitchWobble
-  {-0.10936F, -0.071182F, -0.038152F, -0.044548F},  // kPitchFall
-  {0.20027F, -0.27448F, -0.13708F, 0.17975F},  // kPitchAccent
-  {-0.11132F, 0.00070864F, 0.033662F, 0.060247F},  // kFundamentalDb
-  {-0.012999F, 0.072854F, 0.11341F, 0.091840F},  // kHarmonicGapDb
-  {0.065454F, 0.016431F, -0.013199F, -0.046426F},  // kLevelSpreadDb
-  {-0.87908F, -0.38595F, -0.12242F, -0.13646F},  // kLevelSpeedDb
-  {-0.22926F, -0.086939F, -0.024655F, -0.22939F},  // kLevelFallDb
-  {0.79641F, 0.42968F, -0.67910F, 0.82137F},  // kSpectralChangeDb
-  {-0.025595F, -0.040596F, -0.056858F, -0.042108F},  // kTiltSpreadDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
-  {-0.074789F, -0.050845F, 0.12296F, 0.052035F},  // kBand400Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
-  {0.078709F, 0.084040F, 0.016521F, 0.0091418F},  // kBand3000Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
-}},
-{{
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {-0.10521F, -0.0071049F, 0.17707F, -0.053810F},  // kPitchRangeSemitones
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
-  {0.060075F, 0.060543F, 0.10001F, 0.069500F},  // kSpectralTiltDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPace
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPaceKnown
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauses
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauseSeconds
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
-  {0.95379F, 1.3684F, 1.3582F, 1.4245F},  // kPitchOctaves
-  {1.3527F, 0.85806F, 2.5264F, 1.9910F},  // kPitchFloorOctaves
-  {0.84283F, 1.5536F, 0.30300F, 0.052368F},  // kPitchPeakOctaves
-  {0.037542F, 0.032721F, 0.044228F, 0.051278F},  // kPitchSpeed
-  {4.0548F, 6.5332F, 11.246F, 7.1984F},  // kPitchWobble
-  {-0.044099F, 0.058560F, 0.014046F, -0.018440F},  // kPitchFall
-  {0.038676F, 0.13362F, 0.11722F, -0.049919F},  // kPitchAccent
-  {0.11545F, 0.13055F, 0.099099F, 0.0052404F},  // kFundamentalDb
-  {0.033876F, 0.076207F, 0.10592F, 0.058210F},  // kHarmonicGapDb
-  {0.0080722F, 0.077902F, 0.094417F, 0.035183F},  // kLevelSpreadDb
-  {0.61192F, 0.13970F, 1.1140F, 0.26092F},  // kLevelSpeedDb
-  {0.12876F, 0.12078F, 0.087833F, 0.12642F},  // kLevelFallDb
-  {0.53805F, 0.29840F, 0.60876F, -0.039326F},  // kSpectralChangeDb
-  {0.027269F, 0.018515F, 0.033385F, 0.063214F},  // kTiltSpreadDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
-  {0.13222F, 0.088050F, -0.022730F, -0.045547F},  // kBand400Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
-  {0.052796F, 0.034095F, 0.093886F, -0.0048758F},  // kBand3000Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
-}},
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
+  {-0.024213F, -0.14692F, 0.092761F, -0.14064F, 0.036255F, -0.18100F, 0.32731F, 0.041031F},  // kPitchRangeSemitones
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
+  {1.9029F, -1.4960F, 2.1557F, -4.4001F, -0.51187F, -7.2823F, 1.0443F, -0.042928F},  // kVoicing
+  {0.062513F, 0.024650F, 0.063595F, 0.059123F, -0.011263F, -0.088532F, 0.031048F, -0.0026883F},  // kSpectralTiltDb
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPace
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPaceKnown
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauses
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauseSeconds
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
+  {-1.5700F, -0.15268F, -1.0682F, 1.2806F, 3.3540F, -7.4697F, 1.0100F, -0.11914F},  // kPeriodicity
+  {1.7596F, 2.1187F, 1.9173F, 0.79084F, -1.1753F, 2.5476F, 1.6032F, -0.0074580F},  // kPitchOctaves
+  {1.8471F, 2.3559F, 1.2586F, 1.7059F, 0.11643F, 3.1804F, 2.9993F, -0.0048110F},  // kPitchFloorOctaves
+  {2.2280F, 1.4717F, 3.2831F, 0.92324F, 1.4802F, 1.4898F, 0.98565F, -0.44644F},  // kPitchPeakOctaves
+  {0.046529F, 0.015957F, 0.019295F, 0.083018F, -0.023524F, 0.072052F, 0.14524F, -0.0031010F},  // kPitchSpeed
+  {6.2135F, 14.188F, 8.2203F, 7.3174F, -3.7477F, -1.7565F, 11.962F, -0.72884F},  // kPitchWobble
+  {-0.060061F, -0.010375F, -0.062972F, -0.15081F, 0.087293F, -0.012060F, -0.061006F, -0.0077248F},  // kPitchFall
+  {0.12787F, 0.12453F, -0.20386F, -0.015419F, -0.043640F, -0.086160F, -0.41562F, -0.0048373F},  // kPitchAccent
+  {-0.098441F, 0.013099F, -0.051388F, -0.020954F, -0.064380F, -0.050079F, -0.025733F, 0.012285F},  // kFundamentalDb
+  {-0.0060476F, 0.069000F, 0.059204F, -0.012751F, 0.031176F, 0.091522F, -0.011256F, -0.0042901F},  // kHarmonicGapDb
+  {0.084941F, -0.037389F, 0.10910F, 0.022003F, -0.00072479F, -0.049216F, 0.13190F, -0.0046484F},  // kLevelSpreadDb
+  {-0.91190F, -0.28341F, -0.63679F, -1.8384F, -1.0510F, -0.71918F, -0.54076F, -0.061104F},  // kLevelSpeedDb
+  {-0.18133F, -0.19600F, -0.041794F, -0.10596F, -0.042140F, -0.055389F, -0.052032F, 0.00020809F},  // kLevelFallDb
+  {1.0435F, 0.74863F, 0.77028F, -0.47376F, -0.32950F, -1.0005F, -0.50005F, 0.088267F},  // kSpectralChangeDb
+  {-0.020231F, -0.020648F, -0.027516F, -0.026051F, -0.014477F, -0.032019F, -0.038745F, -0.010736F},  // kTiltSpreadDb
+  {0.010199F, 0.0052747F, 0.10899F, 0.027751F, -0.085966F, 0.072034F, 0.13098F, 0.014816F},  // kConsonantsDb
+  {-0.16475F, 0.035949F, -0.038627F, -0.056204F, -0.068817F, 0.15661F, 0.045077F, 0.020500F},  // kBand400Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
+  {0.016126F, -0.013398F, 0.020703F, 0.048809F, 0.0035001F, 0.00078668F, -0.0070143F, -0.013351F},  // kBand3000Db
+  {0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
+}};
+inline constexpr Measures kLimits =
 {{
   0.0000F,  // kPitchHz
-  7.4074F,  // kPitchRangeSemitones
+  8.9492F,  // kPitchRangeSemitones
   0.0000F,  // kEnergyDb
-  0.0000F,  // kVoicing
-  15.128F,  // kSpectralTiltDb
+  0.37935F,  // kVoicing
+  15.782F,  // kSpectralTiltDb
   0.0000F,  // kSyllablesPerSecond
   0.0000F,  // kPauseShare
   0.0000F,  // kSpeechSeconds
@@ -133,145 +96,27 @@ inline constexpr Head kKnownVoice = {
   0.0000F,  // kLongPauseSeconds
   0.0000F,  // kSyllables
   0.0000F,  // kClarityDb
-  0.0000F,  // kPeriodicity
-  1.1069F,  // kPitchOctaves
-  1.0830F,  // kPitchFloorOctaves
-  1.2006F,  // kPitchPeakOctaves
-  24.443F,  // kPitchSpeed
-  0.19023F,  // kPitchWobble
-  9.3991F,  // kPitchFall
-  4.0567F,  // kPitchAccent
-  11.778F,  // kFundamentalDb
-  13.624F,  // kHarmonicGapDb
-  5.9430F,  // kLevelSpreadDb
-  1.1793F,  // kLevelSpeedDb
-  9.6696F,  // kLevelFallDb
-  1.6906F,  // kSpectralChangeDb
-  22.834F,  // kTiltSpreadDb
-  0.0000F,  // kConsonantsDb
-  11.875F,  // kBand400Db
+  0.25124F,  // kPeriodicity
+  1.0774F,  // kPitchOctaves
+  1.0480F,  // kPitchFloorOctaves
+  1.1485F,  // kPitchPeakOctaves
+  32.001F,  // kPitchSpeed
+  0.19493F,  // kPitchWobble
+  9.7621F,  // kPitchFall
+  4.9672F,  // kPitchAccent
+  12.897F,  // kFundamentalDb
+  13.015F,  // kHarmonicGapDb
+  6.6786F,  // kLevelSpreadDb
+  1.3531F,  // kLevelSpeedDb
+  9.3796F,  // kLevelFallDb
+  1.7036F,  // kSpectralChangeDb
+  25.250F,  // kTiltSpreadDb
+  7.8800F,  // kConsonantsDb
+  10.949F,  // kBand400Db
   0.0000F,  // kBand800Db
   0.0000F,  // kBand1300Db
   0.0000F,  // kBand2000Db
-  13.764F,  // kBand3000Db
+  16.067F,  // kBand3000Db
   0.0000F,  // kBand4000Db
-}},
-};
-inline constexpr Head kStranger = {
-{-4.9653F, -4.8270F, -5.1889F, -5.6455F},
-{{
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {-0.017010F, 0.088359F, -0.073619F, -0.098577F},  // kPitchRangeSemitones
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
-  {0.044872F, 0.054049F, -0.032706F, 0.019606F},  // kSpectralTiltDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPace
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPaceKnown
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauses
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauseSeconds
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
-  {0.38689F, 0.28785F, 0.074533F, 0.30569F},  // kPitchOctaves
-  {0.36398F, 0.13900F, 0.15541F, 0.42229F},  // kPitchFloorOctaves
-  {0.34062F, 0.49009F, 0.093672F, 0.28805F},  // kPitchPeakOctaves
-  {0.066594F, 0.059675F, -0.038374F, 0.038639F},  // kPitchSpeed
-  {6.2199F, 6.2825F, 2.3909F, 9.9180F},  // kPitchWobble
-  {-0.063945F, -0.051743F, -0.043600F, -0.040901F},  // kPitchFall
-  {0.069252F, -0.20323F, -0.10473F, 0.023089F},  // kPitchAccent
-  {-0.064343F, -0.023808F, -0.045652F, -0.011459F},  // kFundamentalDb
-  {0.0043226F, 0.045184F, 0.096498F, 0.051683F},  // kHarmonicGapDb
-  {0.068786F, 0.052146F, 0.018818F, 0.0071608F},  // kLevelSpreadDb
-  {-0.78520F, -0.51603F, -0.0078814F, -0.29985F},  // kLevelSpeedDb
-  {-0.14474F, -0.054925F, -0.019540F, -0.16190F},  // kLevelFallDb
-  {0.60292F, 0.31844F, -0.26106F, 0.58892F},  // kSpectralChangeDb
-  {-0.014861F, -0.025992F, -0.037448F, -0.025558F},  // kTiltSpreadDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
-  {-0.11131F, -0.072784F, 0.078423F, 0.039106F},  // kBand400Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
-  {-0.0030732F, 0.0026556F, 0.0044030F, -0.011485F},  // kBand3000Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
-}},
-{{
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPitchHz
-  {-0.014674F, 0.031809F, 0.14384F, 0.0013910F},  // kPitchRangeSemitones
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kEnergyDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kVoicing
-  {0.0037494F, 0.0092477F, 0.042401F, 0.015651F},  // kSpectralTiltDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllablesPerSecond
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPauseShare
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSpeechSeconds
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPace
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPaceKnown
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauses
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kLongPauseSeconds
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kSyllables
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kClarityDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kPeriodicity
-  {-0.10671F, 0.017911F, -0.080349F, -0.097122F},  // kPitchOctaves
-  {-0.11836F, -0.22590F, 0.061708F, -0.035383F},  // kPitchFloorOctaves
-  {-0.020094F, 0.17157F, -0.030890F, -0.15841F},  // kPitchPeakOctaves
-  {0.037398F, 0.027689F, 0.028262F, 0.032531F},  // kPitchSpeed
-  {2.9506F, 4.3026F, 7.8505F, 4.0713F},  // kPitchWobble
-  {-0.00096396F, 0.057809F, 0.040508F, 0.0079216F},  // kPitchFall
-  {0.0093922F, 0.038967F, 0.10532F, -0.0096755F},  // kPitchAccent
-  {-0.0020734F, 0.013932F, 0.024631F, 0.033049F},  // kFundamentalDb
-  {0.028198F, 0.047507F, 0.031481F, 0.021146F},  // kHarmonicGapDb
-  {0.015171F, 0.023303F, 0.058133F, 0.020538F},  // kLevelSpreadDb
-  {0.16730F, 0.11432F, 0.38380F, 0.16871F},  // kLevelSpeedDb
-  {0.099757F, 0.071160F, 0.066401F, 0.092972F},  // kLevelFallDb
-  {0.32310F, 0.25275F, 0.069708F, 0.047455F},  // kSpectralChangeDb
-  {0.017113F, 0.020974F, 0.028886F, 0.039613F},  // kTiltSpreadDb
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kConsonantsDb
-  {0.076523F, 0.032600F, 0.012682F, -0.021505F},  // kBand400Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand800Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand1300Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand2000Db
-  {-0.028469F, -0.029388F, 0.024194F, 0.0014281F},  // kBand3000Db
-  {0.0000F, 0.0000F, 0.0000F, 0.0000F},  // kBand4000Db
-}},
-{{
-  0.0000F,  // kPitchHz
-  9.1688F,  // kPitchRangeSemitones
-  0.0000F,  // kEnergyDb
-  0.0000F,  // kVoicing
-  19.464F,  // kSpectralTiltDb
-  0.0000F,  // kSyllablesPerSecond
-  0.0000F,  // kPauseShare
-  0.0000F,  // kSpeechSeconds
-  0.0000F,  // kPace
-  0.0000F,  // kPaceKnown
-  0.0000F,  // kLongPauses
-  0.0000F,  // kLongPauseSeconds
-  0.0000F,  // kSyllables
-  0.0000F,  // kClarityDb
-  0.0000F,  // kPeriodicity
-  1.7433F,  // kPitchOctaves
-  1.7189F,  // kPitchFloorOctaves
-  1.8107F,  // kPitchPeakOctaves
-  29.851F,  // kPitchSpeed
-  0.21740F,  // kPitchWobble
-  11.249F,  // kPitchFall
-  5.4040F,  // kPitchAccent
-  17.065F,  // kFundamentalDb
-  16.949F,  // kHarmonicGapDb
-  7.5550F,  // kLevelSpreadDb
-  1.5249F,  // kLevelSpeedDb
-  10.991F,  // kLevelFallDb
-  2.0859F,  // kSpectralChangeDb
-  29.361F,  // kTiltSpreadDb
-  0.0000F,  // kConsonantsDb
-  14.189F,  // kBand400Db
-  0.0000F,  // kBand800Db
-  0.0000F,  // kBand1300Db
-  0.0000F,  // kBand2000Db
-  19.190F,  // kBand3000Db
-  0.0000F,  // kBand4000Db
-}},
-};
+}};
 // clang-format on

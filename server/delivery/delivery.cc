@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <functional>
 #include <string_view>
+#include <utility>
 
 #include "models/prosody/prosody.h"
 #include "server/delivery/delivery_heads.h"
@@ -18,7 +19,7 @@ using Measures = absl::Span<const float>;
 
 enum Label : uint8_t { kWhispering, kShouting, kFast, kSlow, kHesitant, kFirstEmotion };
 constexpr std::array<std::string_view, kFirstEmotion + delivery_heads::kEmotions> kLabelNames = {
-    "whispering", "shouting", "fast", "slow", "hesitant", "angry", "happy", "sad", "anxious"};
+    "whispering", "shouting", "fast", "slow", "hesitant", "angry", "anxious"};
 
 // A style is a few cues that must all hold. A cue's evidence is its log odds: 0 at its threshold,
 // and 1 more for each `step` beyond it.
@@ -58,12 +59,25 @@ constexpr float kStyleSeconds = 0.35F;
 constexpr float kEmotionSeconds = 0.8F;
 // A background this near to the voice changes its measures as much as feeling does.
 constexpr float kEmotionClarityDb = 18;
-// Even when the speech is plainly not ordinary, the likeliest emotion needs this chance.
-constexpr float kLeastEmotionChance = 0.16F;
+// From the model's log odds for an emotion to the log odds that it is right in a voice that the
+// model has not learned (RAVDESS's actors 1 to 8). Happiness and sadness never reach even odds.
+constexpr std::array<Cue, delivery_heads::kEmotions> kEmotionCues = {{{-0.4F, 1}, {-0.3F, 0.5F}}};
+// No emotion is right more often than three times in four.
+constexpr float kHighestEmotionLogOdds = 1.1F;
 
-void Add(Label label, float log_odds, HeardDeliveries& heard) {
-  if (log_odds > 0) heard.push_back({kLabelNames[label], 1 / (1 + std::exp(-log_odds))});
-}
+// Gathers the labels that score high enough.
+struct Found {
+  void Add(size_t label, float log_odds) {
+    if (!(log_odds > kLeastLogOdds)) return;
+    const float score = 1 / (1 + std::exp(-log_odds));
+    if (score > least) labels.push_back({kLabelNames[label], score});
+  }
+
+  // Spares most utterances the exponential.
+  static constexpr float kLeastLogOdds = -3;
+  float least;
+  HeardDeliveries labels = {};
+};
 
 float Shouting(Measures m, const UsualVoice& usual) {
   const float octaves = m[kPitchOctaves] - usual.measures()[kPitchOctaves];
@@ -73,12 +87,12 @@ float Shouting(Measures m, const UsualVoice& usual) {
              : std::min(kStrangerShoutOctaves(octaves), kStrangerShoutTiltDb(tilt_db));
 }
 
-void AddTiming(Measures m, const UsualVoice& usual, HeardDeliveries& heard) {
+void AddTiming(Measures m, const UsualVoice& usual, Found& found) {
   if (m[kLongPauses] >= kHesitantPauses) {
     const float scrap = m[kSyllables] / (m[kLongPauses] + 1);
     const float hesitant =
         std::min(kHesitantPauseShare(m[kPauseShare]), kHesitantScrapSyllables(scrap));
-    Add(kHesitant, hesitant, heard);
+    found.Add(kHesitant, hesitant);
     // Words are drawn out before a pause, so a hesitant turn's pace says nothing more.
     if (hesitant > 0) return;
   }
@@ -87,56 +101,45 @@ void AddTiming(Measures m, const UsualVoice& usual, HeardDeliveries& heard) {
   change *= std::min(m[kSyllables] / kSteadySyllables, 1.0F);
   if (m[kClarityDb] < kClearDb) change *= 2.0F / 3;
   const Cue& cue = usual.knows_pace() ? kPaceChange : kStrangerPaceChange;
-  Add(change > 0 ? kFast : kSlow, cue(std::abs(change)), heard);
+  found.Add(change > 0 ? kFast : kSlow, cue(std::abs(change)));
 }
 
-void AddEmotion(Measures m, const UsualVoice& usual, HeardDeliveries& heard) {
+void AddEmotion(Measures m, const UsualVoice& usual, Found& found) {
+  using delivery_heads::kLimits;
+  // People differ from one another more than one person's moods do.
+  if (!usual.knows_tone()) return;
   if (m[kSpeechSeconds] < kEmotionSeconds || m[kClarityDb] < kEmotionClarityDb) return;
-  const delivery_heads::Head& head =
-      usual.knows_tone() ? delivery_heads::kKnownVoice : delivery_heads::kStranger;
-  delivery_heads::Measures distances;
+  delivery_heads::Logits logits = delivery_heads::kBias;
   for (size_t i = 0; i < kCount; ++i) {
-    distances[i] = std::min(std::max(m[i] - usual.measures()[i], -head.limits[i]), head.limits[i]);
+    const float distance = std::clamp(m[i] - usual.measures()[i], -kLimits[i], kLimits[i]);
+    for (size_t e = 0; e < logits.size(); ++e)
+      logits[e] += delivery_heads::kWeights[i][e] * distance;
   }
-  delivery_heads::Logits logits = head.bias;
-  for (size_t i = 0; i < kCount; ++i) {
-    for (size_t e = 0; e < logits.size(); ++e) {
-      logits[e] +=
-          head.weights[i][e] * distances[i] + head.size_weights[i][e] * std::abs(distances[i]);
-    }
-  }
-  const size_t best = std::ranges::max_element(logits) - logits.begin();
-  // Under log(1 / 4), the four together cannot outweigh ordinary speech.
-  if (logits[best] < -1.39F) return;
-  float odds = 0;
-  for (const float logit : logits) odds += std::exp(logit);
-  const float chance = std::exp(logits[best]) / (1 + odds);
-  if (odds > 1 && chance >= kLeastEmotionChance) {
-    heard.push_back({kLabelNames[kFirstEmotion + best], chance});
-  }
+  const size_t best = logits[0] >= logits[1] ? 0 : 1;
+  // Its rivals only lower its odds.
+  if (kEmotionCues[best](logits[best]) <= Found::kLeastLogOdds) return;
+  float rivals = 1;
+  for (size_t e = 0; e < logits.size(); ++e) rivals += e == best ? 0 : std::exp(logits[e]);
+  const float log_odds = kEmotionCues[best](logits[best] - std::log(rivals));
+  found.Add(kFirstEmotion + best, std::min(log_odds, kHighestEmotionLogOdds));
 }
 
 }  // namespace
 
 HeardDeliveries LabelDelivery(uint32_t version, Measures measures, const UsualVoice& usual,
-                              bool emotions) {
-  HeardDeliveries heard;
-  if (version != prosody::kVersion || measures.size() != kCount) return heard;
-  if (measures[kSpeechSeconds] < kStyleSeconds) return heard;
-  Add(kWhispering,
-      std::min(kWhisperVoicing(measures[kVoicing]), kWhisperPeriodicity(measures[kPeriodicity])),
-      heard);
-  const bool voiced = heard.empty() && measures[kPitchHz] > 0;
-  if (voiced) Add(kShouting, Shouting(measures, usual), heard);
-  AddTiming(measures, usual, heard);
-  std::ranges::sort(heard, std::greater(), &HeardDelivery::score);
-  const size_t styles = heard.size();
-  if (voiced && emotions) AddEmotion(measures, usual, heard);
-  // A style explains the same measures more simply, so an emotion is never the surer of the two.
-  if (styles > 0 && heard.size() > styles) {
-    heard.back().score = std::min(heard.back().score, heard[styles - 1].score);
-  }
-  return heard;
+                              bool emotions, float least) {
+  if (version != prosody::kVersion || measures.size() != kCount) return {};
+  if (measures[kSpeechSeconds] < kStyleSeconds) return {};
+  Found found = {least};
+  const float whispering =
+      std::min(kWhisperVoicing(measures[kVoicing]), kWhisperPeriodicity(measures[kPeriodicity]));
+  found.Add(kWhispering, whispering);
+  const bool voiced = whispering <= 0 && measures[kPitchHz] > 0;
+  if (voiced) found.Add(kShouting, Shouting(measures, usual));
+  AddTiming(measures, usual, found);
+  if (voiced && emotions) AddEmotion(measures, usual, found);
+  std::ranges::sort(found.labels, std::greater(), &HeardDelivery::score);
+  return std::move(found.labels);
 }
 
 absl::Span<const std::string_view> DeliveryLabels() { return kLabelNames; }

@@ -48,10 +48,15 @@ struct HeardDelivery {
 };
 using HeardDeliveries = absl::InlinedVector<HeardDelivery, 4>;
 
-// Labels an utterance, strongest first. Ordinary speech gets none, and so do measures of another
-// `version` than prosody::kVersion. It never allocates.
+// The score that a label needs, and the least at which a question may still ask after it.
+inline constexpr float kDeliveryScore = 0.5F;
+inline constexpr float kFaintDeliveryScore = 0.2F;
+
+// The labels of an utterance that score over `least`, strongest first. Ordinary speech gets none,
+// and so do measures of another `version` than prosody::kVersion.
 HeardDeliveries LabelDelivery(uint32_t version, absl::Span<const float> measures,
-                              const UsualVoice& usual, bool emotions = true);
+                              const UsualVoice& usual, bool emotions = true,
+                              float least = kDeliveryScore);
 
 // Every label that can be heard: the styles, then the emotions.
 absl::Span<const std::string_view> DeliveryLabels();
@@ -61,7 +66,7 @@ absl::Span<const std::string_view> EmotionLabels();
 struct DeliveryMeaning {
   enum Kind : uint8_t {
     kNone,        // The word is not about delivery.
-    kLabels,      // Any one of `labels`: "upset" is angry, sad or anxious.
+    kLabels,      // Any one of `labels`: "upset" is angry, anxious, or sad if supplied.
     kOrdinary,    // No label at all: "calmly", "normal".
     kNotHearable  // Such as sarcasm. `labels` holds the name under which a client may supply it.
   };

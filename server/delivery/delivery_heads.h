@@ -10,21 +10,15 @@ namespace earwitness::delivery_heads {
 
 using Measures = std::array<float, prosody::kCount>;
 
-// Angry, happy, sad and anxious, in that order.
-inline constexpr int kEmotions = 4;
-using Logits = std::array<float, kEmotions>;
+// Manners of speaking other than the ordinary. Angry and anxious come first. The others are what
+// might be taken for those: happy, disgusted, bored, sad, surprised, and someone else's voice.
+inline constexpr int kEmotions = 2;
+using Logits = std::array<float, 8>;
+using Weights = std::array<Logits, prosody::kCount>;
 
-// A multinomial logistic model: each emotion's log odds against ordinary speech, from how far each
-// measure lies from the usual voice.
-struct Head {
-  Logits bias;
-  std::array<Logits, prosody::kCount> weights;
-  // For the size of each distance, whichever way it goes.
-  std::array<Logits, prosody::kCount> size_weights;
-  // A measure counts up to this distance, so that one wild measure cannot decide.
-  Measures limits;
-};
-
+// A multinomial logistic model, `kBias` and `kWeights`, gives each manner's log odds against
+// ordinary speech, from how far each measure lies from the usual voice. A measure counts up to its
+// distance in `kLimits`, so that one wild measure cannot decide.
 #include "models/weights/delivery_heads.inc"
 
 }  // namespace earwitness::delivery_heads

@@ -45,10 +45,10 @@ constexpr auto kSenses = std::to_array<Sense>({
     {kLabels, "angry",
      "angry|angrily|angrier|anger|mad|cross|crossly|furious|furiously|annoyed|irritated|irritable|"
      "irate|livid|frustrated|grumpy|snappy|snapped|heated"},
-    {kLabels, "happy",
+    {kNotHearable, "happy",
      "happy|happily|happier|cheerful|cheerfully|cheery|glad|joyful|delighted|pleased|excited|"
      "excitedly|thrilled|upbeat|chirpy|good mood"},
-    {kLabels, "sad",
+    {kNotHearable, "sad",
      "sad|sadly|sadder|sadness|unhappy|miserable|glum|gloomy|downcast|dejected|sorrowful|"
      "disappointed|low spirits"},
     {kLabels, "anxious",

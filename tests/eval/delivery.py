@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from tests.eval.harness import Clip, Daemon, Json, parser, percent, read_manifest
 
-EMOTIONS = ("angry", "happy", "sad", "anxious")
-FOUR_CLASSES = ("angry", "happy", "sad", "neutral")
-AROUSED = ("angry", "happy", "fearful")
-SUBDUED = ("sad", "calm", "neutral")
+# Each emotion that can be heard, and its name in RAVDESS.
+EMOTIONS = {"angry": "angry", "anxious": "fearful"}
 
 
 def by_speaker(clips: Sequence[Clip]) -> dict[str, list[Clip]]:
@@ -42,26 +40,17 @@ def hear_actors(
 
 
 def report_emotions(title: str, results: Sequence[tuple[Clip, str, float]]) -> None:
-    def share(truths: Sequence[str], labels: Sequence[str]) -> float:
-        flags = [heard in labels for clip, heard, _ in results if clip.label in truths]
-        return 100 * sum(flags) / max(len(flags), 1)
-
-    recalls = {name: share([name], [name]) for name in FOUR_CLASSES}
-    aroused = share(AROUSED, ("angry", "happy", "anxious"))
-    subdued = share(SUBDUED, ("sad", "neutral"))
-    print(f"{title}: unweighted recall {sum(recalls.values()) / len(recalls):.1f}%")
-    print("  " + ", ".join(f"{name} {recall:.0f}%" for name, recall in recalls.items()), end="")
-    print(f"; fearful heard as anxious {share(['fearful'], ['anxious']):.0f}%")
-    print(
-        f"  aroused against subdued {(aroused + subdued) / 2:.1f}% ({aroused:.0f}%, {subdued:.0f}%)"
-    )
-    for low, high in (0.0, 0.4), (0.4, 0.6), (0.6, 1.0):
-        right = (
-            heard == clip.label.replace("fearful", "anxious")
-            for clip, heard, score in results
-            if low < score <= high
+    print(title)
+    for name, acted in EMOTIONS.items():
+        given = [(clip.label == acted, score) for clip, heard, score in results if heard == name]
+        found = (heard == name for clip, heard, _ in results if clip.label == acted)
+        mean = sum(score for _, score in given) / max(len(given), 1)
+        print(
+            f"  {name}: right {percent(right for right, _ in given)}, at a mean score of {mean:.2f}"
         )
-        print(f"  right at a score of {low} to {high}: {percent(right)}")
+        print(f"    found {percent(found)}")
+    plain = (heard in EMOTIONS for clip, heard, _ in results if clip.label in ("calm", "neutral"))
+    print(f"  calm and neutral speech given an emotion: {percent(plain)}")
 
 
 def main() -> None:
@@ -69,15 +58,15 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=parts, default=parts)
     arguments.add_argument(
-        "--first-actor", type=int, default=9, help="the heads were designed with 1 to 8 in view"
+        "--first-actor", type=int, default=9, help="the scores were set on actors 1 to 8"
     )
     options = arguments.parse_args()
     clips = [
         clip
         for clip in read_manifest(options.data, "emotion-ravdess")
-        if clip.label in AROUSED + SUBDUED and int(clip.speaker) >= options.first_actor
+        if int(clip.speaker) >= options.first_actor
     ][:: options.every]
-    with Daemon(options) as daemon:
+    with Daemon(options, "--retain=sound=off") as daemon:
         for part in options.parts:
             report_emotions(part, list(hear_actors(daemon, clips, enrol=part == "enrolled")))
 

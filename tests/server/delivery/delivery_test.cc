@@ -99,18 +99,26 @@ TEST(Delivery, PausesBetweenScrapsAreHesitantButNotThoseBetweenSentences) {
   EXPECT_THAT(Labels(Turn({{kLongPauses, 3}, {kPauseShare, 0.4F}, {kSyllables, 40}})), IsEmpty());
 }
 
-TEST(Delivery, AWeakFlatVoiceIsSadUnlessTheRoomIsLoud) {
-  Measures weak = Turn({{kSpectralTiltDb, -5},
-                        {kFundamentalDb, 3},
-                        {kHarmonicGapDb, 7},
-                        {kPitchRangeSemitones, -3},
-                        {kPitchPeakOctaves, -0.3F},
-                        {kPitchSpeed, -7},
-                        {kSpectralChangeDb, -0.5F},
-                        {kBand400Db, 2}});
-  EXPECT_THAT(Labels(weak), ElementsAre("sad"));
-  weak[kClarityDb] = 10;
+TEST(Delivery, AWeakFlatVoiceGetsNoEmotion) {
+  const Measures weak = Turn({{kSpectralTiltDb, -5},
+                              {kFundamentalDb, 3},
+                              {kHarmonicGapDb, 7},
+                              {kPitchRangeSemitones, -3},
+                              {kPitchPeakOctaves, -0.3F},
+                              {kPitchSpeed, -7},
+                              {kSpectralChangeDb, -0.5F},
+                              {kBand400Db, 2}});
   EXPECT_THAT(Labels(weak), IsEmpty());
+}
+
+TEST(Delivery, AnEmotionNeedsAKnownVoiceAndAQuietRoomAndIsNeverSure) {
+  Measures angry = Raised(0.8F, 14);
+  const HeardDelivery heard = LabelDelivery(prosody::kVersion, angry, Known()).back();
+  EXPECT_EQ(heard.label, "angry");
+  EXPECT_LT(heard.score, 0.8);
+  EXPECT_THAT(Labels(angry, UsualVoice()), ElementsAre("shouting"));
+  angry[kClarityDb] = 10;
+  EXPECT_THAT(Labels(angry), ElementsAre("shouting"));
 }
 
 TEST(Delivery, MeasuresOfAnotherVersionOrSizeGetNoLabel) {
