@@ -40,6 +40,8 @@ struct Refusal {
   std::string subject;
   // It is not knowable because the model pack cannot hear the sound `subject`, or any sound.
   bool untaught_sound = false;
+  // The first of the evidence may hold the sound or delivery, but too faintly to say.
+  bool maybe = false;
 };
 
 // What a plan came to.

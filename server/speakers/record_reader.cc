@@ -92,7 +92,7 @@ VoiceId RecordReader::Person(Row row) const {
   return voice == nullptr || voice->media() ? 0 : view_->voice(row);
 }
 
-DeliveryLabelList RecordReader::Delivery(Row row, bool emotions) const {
+DeliveryLabelList RecordReader::Delivery(Row row, bool emotions, bool faint) const {
   DeliveryLabelList labels;
   if (!visibility_.delivery) return labels;
   if (view_->delivery_supplied(row)) {
@@ -102,7 +102,8 @@ DeliveryLabelList RecordReader::Delivery(Row row, bool emotions) const {
   } else if (!view_.prosody(row).empty()) {
     const UsualVoice& usual = usual_voices_->Of(view_, view_->voice(row));
     for (const HeardDelivery& heard :
-         LabelDelivery(view_.prosody_version(row), view_.prosody(row), usual, emotions)) {
+         LabelDelivery(view_.prosody_version(row), view_.prosody(row), usual, emotions,
+                       faint ? kFaintDeliveryScore : kDeliveryScore)) {
       labels.push_back({.label = heard.label, .score = heard.score});
     }
   }

@@ -59,7 +59,8 @@ class RecordReader {
   VoiceId Person(Row row) const;
   // Strongest first; empty for ordinary speech, and for a caller who may not see delivery. Cheap
   // enough to call on every row of a large space, and cheaper still without heard `emotions`.
-  DeliveryLabelList Delivery(Row row, bool emotions = true) const;
+  // With `faint`, it also has what fell a little short of a label.
+  DeliveryLabelList Delivery(Row row, bool emotions = true, bool faint = false) const;
 
   v1::Record Render(Row row) const;
   // The id and names of a voice that the space holds.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -69,14 +70,22 @@ class Executor {
       absl::c_copy(branch.selected.anchors, std::back_inserter(outcome.evidence));
     }
     if (outcome.refusal) return outcome;
+    float faint_doubt = 1;
     for (const Occasion* match : BorderlineMatches()) {
       ASSIGN_OR_RETURN(const Outcome other, Answer(match));
       if (!std::ranges::equal(outcome.values, other.values, [](const auto& a, const auto& b) {
             return a.text == b.text || (a.row != kNoRow && SameValue(a, b));
           })) {
-        outcome.confidence *= Chance(std::abs(match->strength));
+        if (!IsFaint(match)) {
+          outcome.confidence *= Chance(std::abs(match->strength));
+        } else if (plan_.reduce() == v1::REDUCTION_COUNT || plan_.reduce() == v1::REDUCTION_ALL) {
+          outcome.incomplete = true;
+        } else {
+          faint_doubt = std::min(faint_doubt, Chance(-match->strength));
+        }
       }
     }
+    outcome.confidence *= faint_doubt;
     return outcome;
   }
 
@@ -112,11 +121,20 @@ class Executor {
     return absl::OkStatus();
   }
 
+  // Whether the doubt is over a sound or a delivery, and not over a topic.
+  bool IsFaint(const Occasion* match) const {
+    return std::ranges::any_of(branches_, [&](const Branch& branch) {
+      const std::vector<Occasion>& all = branch.selected.occasions;
+      return branch.selected.maybe && std::less_equal()(all.data(), match) &&
+             std::less()(match, all.data() + all.size());
+    });
+  }
+
   // The matches nearest to the threshold, on either side of it.
   std::vector<const Occasion*> BorderlineMatches() const {
     std::vector<const Occasion*> borderline;
     for (const Branch& branch : branches_) {
-      if (branch.plan.select().topic().empty()) continue;
+      if (branch.plan.select().topic().empty() && !branch.selected.maybe) continue;
       for (const Occasion& occasion : branch.selected.occasions) {
         if (Chance(-std::abs(occasion.strength)) >= kBorderline) borderline.push_back(&occasion);
       }

@@ -70,6 +70,11 @@ Outcome ExplainSilence(const Scope& scope, const v1::Plan& plan, const Selected&
     outcome.refusal = Refusal{reason};
     return outcome;
   };
+  if (selected.maybe) {
+    outcome.evidence = {*selected.maybe};
+    outcome.refusal = Refusal{.subject = "", .maybe = true};
+    return outcome;
+  }
   if (selected.lost || NotKept(scope, select, selected.said)) {
     return refuse(Abstention::REASON_NOT_KEPT);
   }

@@ -137,6 +137,10 @@ class Wording {
   }
 
   std::string Refused(const Refusal& refusal) const {
+    if (refusal.maybe) {
+      return absl::StrCat("I may have heard that ", When(outcome_.evidence[0].row),
+                          ", but I'm not sure.");
+    }
     switch (refusal.reason) {
       case Abstention::REASON_NOT_LISTENING:
         return "I wasn't listening then.";
@@ -166,7 +170,12 @@ class Wording {
     }
     if (field_ == Projection::FIELD_DELIVERY)
       return "I noticed nothing unusual in how that was said.";
-    if (field_ == Projection::FIELD_SOUND) return "I noticed no other sound then.";
+    if (field_ == Projection::FIELD_SOUND) {
+      const auto sounds = scope_.index().possible_sounds(outcome_.evidence[0].row);
+      if (sounds.empty()) return "I noticed no other sound then.";
+      return absl::StrCat("I may have heard ", SpeakableSound(scope_.index().Name(sounds[0].label)),
+                          " then, but I'm not sure.");
+    }
     return "I heard about that, but nothing that answers the question.";
   }
 

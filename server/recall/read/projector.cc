@@ -35,17 +35,23 @@ constexpr size_t kMaxRowsCited = 3;
 constexpr float kNeighbourWeight = 0.5F;
 // An emotion is heard less surely than the style that carries it.
 constexpr float kEmotionWeight = 0.4F;
+// Faint sounds give a value only if they add up to this chance.
+constexpr float kLeastSound = 0.4F;
 // A reading that is less sure than this is taken to have found nothing.
 constexpr float kStated = 0.3F;
 
 // Adds up the scores of labels.
 class LabelScores {
  public:
-  void Add(std::string_view key, std::string_view label, Row row, float score) {
+  // `chance` is that of the label's being right, and `weight` what it counts for against others.
+  void Add(std::string_view key, std::string_view label, Row row, float chance, float weight) {
+    const float score = weight * chance;
     auto found = std::ranges::find(labels_, key, &Label::key);
     if (found == labels_.end()) found = labels_.insert(found, {std::string(key)});
     found->total += score;
-    if (score > found->best) *found = {found->key, std::string(label), row, score, found->total};
+    found->doubt *= 1 - chance;
+    if (score <= found->best) return;
+    *found = {found->key, std::string(label), row, score, found->total, found->doubt};
   }
 
   std::optional<Finding> Winner() const {
@@ -53,10 +59,11 @@ class LabelScores {
     const Label& winner = *std::ranges::max_element(labels_, {}, &Label::total);
     float total = 0;
     for (const Label& scored : labels_) total += scored.total;
+    const float lead = total > 0 ? 0.5F + 0.5F * winner.total / total : 0.5F;
     return Finding{.text = winner.label,
                    .keys = {winner.key},
                    .row = winner.row,
-                   .confidence = total > 0 ? 0.5F + 0.5F * winner.total / total : 0.5F};
+                   .confidence = std::min(lead, 1 - winner.doubt)};
   }
 
  private:
@@ -66,6 +73,7 @@ class LabelScores {
     Row row = kNoRow;
     float best = -1;
     float total = 0;
+    float doubt = 1;
   };
   std::vector<Label> labels_;
 };
@@ -244,24 +252,30 @@ std::optional<Finding> Projector::Speaker(const Occasion& occasion) const {
 
 std::optional<Finding> Projector::Delivery(const Occasion& occasion) {
   LabelScores labels;
+  LabelScores faint;
   LabelScores events;
+  const bool closer = !plan_.select().topic().empty();
   const VoiceId voice = scope_.voice(occasion.lead);
   for (const auto [row, weight] : Heard(occasion)) {
     if (scope_.voice(row) != voice || !scope_.has_speech(row)) continue;
-    for (const DeliveryLabel& heard : scope_.reader().Delivery(row)) {
+    for (const DeliveryLabel& heard : scope_.reader().Delivery(row, /*emotions=*/true, closer)) {
       if (!cues_.WantsDelivery(heard.label)) continue;
       const bool emotion = !heard.supplied && absl::c_linear_search(EmotionLabels(), heard.label);
-      labels.Add(absl::AsciiStrToLower(heard.label), heard.label, row,
-                 weight * heard.score * (emotion ? kEmotionWeight : 1));
+      const std::string key = absl::AsciiStrToLower(heard.label);
+      if (heard.score > kDeliveryScore) {
+        labels.Add(key, heard.label, row, heard.score, weight * (emotion ? kEmotionWeight : 1));
+      } else if (!emotion && weight == 1) {
+        faint.Add(key, heard.label, row, GrantedChance(heard.score), weight);
+      }
     }
     for (const SoundTag& tag : scope_.sounds(row)) {
       const std::string& name = scope_.index().Name(tag.label);
-      if (IsVoiceEvent(name)) events.Add(Family(tag.label), name, row, weight * tag.score);
+      if (IsVoiceEvent(name)) events.Add(Family(tag.label), name, row, tag.score, weight);
     }
   }
   std::optional<Finding> finding = labels.Winner();
   const std::optional<Finding> event = events.Winner();
-  if (!event) return finding;
+  if (!event) return finding ? finding : faint.Winner();
   if (!finding) finding = event;
   finding->aside = SpeakableSound(event->text);
   return finding;
@@ -271,14 +285,16 @@ std::optional<Finding> Projector::Sound(const Occasion& occasion) {
   constexpr float kVagueWeight = 0.3F;
   LabelScores scores;
   for (const auto [row, weight] : Heard(occasion)) {
-    for (const SoundTag& tag : scope_.sounds(row)) {
-      if (!cues_.WantsSound(tag.label)) continue;
+    for (const SoundTag& tag : scope_.index().possible_sounds(row)) {
+      // Only a question about one moment looks closer.
+      if (!cues_.WantsSound(tag.label) || (tag.faint && plan_.select().topic().empty())) continue;
       const std::string& name = scope_.index().Name(tag.label);
-      scores.Add(Family(tag.label), name, row,
-                 weight * tag.score * (IsVagueSound(name) ? kVagueWeight : 1));
+      scores.Add(Family(tag.label), name, row, tag.score,
+                 weight * (IsVagueSound(name) ? kVagueWeight : 1));
     }
   }
-  return scores.Winner();
+  const std::optional<Finding> finding = scores.Winner();
+  return finding && finding->confidence >= kLeastSound ? finding : std::nullopt;
 }
 
 Finding Projector::Time(const Occasion& occasion) const {

@@ -80,8 +80,10 @@ Cues::Symbols Cues::Intern(const Names& names) const {
 
 absl::flat_hash_set<Symbol> Cues::SoundsCalled(std::string_view name) const {
   absl::flat_hash_set<Symbol> labels;
-  for (const auto& [label, count] : scope_.index().sound_labels()) {
-    if (name == kAnyLabel || SoundMatches(scope_.index().Name(label), name)) labels.insert(label);
+  for (const auto* used : {&scope_.index().sound_labels(), &scope_.index().faint_labels()}) {
+    for (const auto& [label, count] : *used) {
+      if (name == kAnyLabel || SoundMatches(scope_.index().Name(label), name)) labels.insert(label);
+    }
   }
   return labels;
 }
@@ -179,6 +181,7 @@ bool Cues::WantsDelivery(std::string_view label) const {
 
 bool Cues::HasDelivery(Row row) const {
   if (!delivery_) return true;
+  if (faint_) return DeliveryChance(row) > 0;
   if (std::ranges::any_of(scope_.sounds(row),
                           [&](auto tag) { return voice_events_.contains(tag.label); })) {
     return true;
@@ -191,8 +194,37 @@ bool Cues::HasDelivery(Row row) const {
 }
 
 bool Cues::HasSound(Row row) const {
+  if (faint_ && sounds_) return SoundChance(row, *sounds_) > 0;
   return !sounds_ || std::ranges::any_of(scope_.sounds(row),
                                          [&](auto tag) { return sounds_->contains(tag.label); });
+}
+
+bool Cues::IncludeFaint() {
+  faint_ = (sounds_ || delivery_) && !ordinary_delivery_;
+  return faint_;
+}
+
+float Cues::SoundChance(Row row, const absl::flat_hash_set<Symbol>& wanted) const {
+  // A high `--sound-threshold` leaves higher scores faint.
+  constexpr float kHighestFaint = 0.49F;
+  float best = 0;
+  for (const SoundTag& tag : scope_.index().possible_sounds(row)) {
+    if (!wanted.contains(tag.label)) continue;
+    best = std::max(best, tag.faint ? std::min(kHighestFaint, tag.score) : 1);
+  }
+  return best;
+}
+
+float Cues::DeliveryChance(Row row) const {
+  float best = voice_events_.empty() ? 0 : SoundChance(row, voice_events_);
+  for (const DeliveryLabel& one : scope_.reader().Delivery(row, !only_styles_, /*faint=*/true)) {
+    if (WantsDelivery(one.label)) best = std::max(best, one.score > kDeliveryScore ? 1 : one.score);
+  }
+  return best;
+}
+
+float Cues::HeardChance(Row row) const {
+  return (sounds_ ? SoundChance(row, *sounds_) : 1) * (delivery_ ? DeliveryChance(row) : 1);
 }
 
 bool Cues::MightHavePassed(Row row) const {

@@ -58,6 +58,11 @@ class Cues {
   bool HasSound(Row row) const;
   bool WantsSound(Symbol label) const { return !sounds_ || sounds_->contains(label); }
   bool WantsDelivery(std::string_view label) const;
+  // Makes faint sounds and deliveries pass too. False if no test reads them.
+  bool IncludeFaint();
+  // That the row has the sound and the delivery asked for: 1 where it has them as labels, under a
+  // half where either is faint, and otherwise 0.
+  float HeardChance(Row row) const;
   // Whether the row might have passed, had policy kept all that was heard of it.
   bool MightHavePassed(Row row) const;
 
@@ -75,6 +80,8 @@ class Cues {
   void AddDelivery(const std::string& word);
   Symbols Intern(const Names& names) const;
   absl::flat_hash_set<Symbol> SoundsCalled(std::string_view name) const;
+  float SoundChance(Row row, const absl::flat_hash_set<Symbol>& wanted) const;
+  float DeliveryChance(Row row) const;
 
   const Scope& scope_;
   Interval said_;
@@ -93,9 +100,17 @@ class Cues {
   bool any_delivery_ = false;
   bool ordinary_delivery_ = false;
   bool only_styles_ = false;
+  bool faint_ = false;
   std::string unknown_speaker_;
   std::string unhearable_;
 };
+
+// The chance that a faint label of this score is right, where the question takes for granted that
+// there was such a sound or delivery in one of a few turns.
+inline float GrantedChance(float score) {
+  constexpr float kOdds = 8;
+  return kOdds * score / (kOdds * score + 1 - score);
+}
 
 // Whether a record of this space could be labelled with the sound called `name`, or kAnyLabel: the
 // sound tagger, whose classes are `tagger_labels`, knows it, it was taught, or a client supplied

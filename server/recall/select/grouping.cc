@@ -112,7 +112,7 @@ class Grouper {
       return;
     }
     Occasion& occasion = occasions_[place];
-    if (has_topic_) {
+    if (has_topic_ || std::min(match.strength, occasion.strength) < 0) {
       // A borderline turn adds nothing to an occasion that has a sure one. Nor does a turn that
       // only shares its exchange tell who spoke of the topic, how, or over what sound.
       const bool sure = Chance(match.strength) >= kRelevant;

@@ -1,6 +1,7 @@
 #include "server/recall/select/selector.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -101,10 +102,17 @@ class Selector::Run {
     selected_.said = cues_.said();
     std::vector<Match> matches;
     if (topic_.empty()) {
+      closer_ = cues_.IncludeFaint();
       matches = Scan();
     } else {
       ASSIGN_OR_RETURN(matches, MatchTopic());
+      closer_ = std::ranges::none_of(matches, [](auto& one) { return one.strength >= 0; }) &&
+                cues_.IncludeFaint();
+      if (closer_) {
+        ASSIGN_OR_RETURN(matches, MatchTopic());
+      }
     }
+    if (closer_) WeighFaint(matches);
     if (!selected_.refusal) RefuseUnheardSound(matches);
     selected_.occasions = Group(scope_, exchanges_, matches, projection_, !topic_.empty());
     if (!topic_.empty() && ReadsWords()) {
@@ -124,6 +132,29 @@ class Selector::Run {
   bool ByRecord() const { return projection_.per() == Projection::UNIT_RECORD; }
   std::vector<Row> Context(Row row) const {
     return ByRecord() || topic_.empty() ? std::vector<Row>{row} : exchanges_.Around(row);
+  }
+
+  // A match with a faint sound or delivery counts only where the question names its topic and
+  // takes for granted that it happened. Otherwise it is left as a doubt.
+  void WeighFaint(std::vector<Match>& matches) {
+    const bool granted = !topic_.empty() && !counting_;
+    float best_granted = 0;
+    for (Match& match : matches) {
+      if (match.strength < 0) continue;
+      float chance = 0;
+      for (const Row row : Context(match.row)) chance = std::max(chance, cues_.HeardChance(row));
+      // Its sound is in one turn of the exchange, and its delivery in another.
+      if (chance == 0) chance = kBorderline;
+      if (granted) {
+        best_granted = std::max(best_granted, GrantedChance(chance));
+      } else if (chance < 1) {
+        match.strength = std::min(std::log(chance / (1 - chance)), -0.01F);
+        if (!selected_.maybe || chance >= selected_.maybe->score) {
+          selected_.maybe = ScoredRow{match.row, chance};
+        }
+      }
+    }
+    if (best_granted > 0) selected_.confidence *= best_granted;
   }
 
   // That no sound was found says nothing, if it could not have been.
@@ -283,6 +314,7 @@ class Selector::Run {
   // the rare sound or delivery asked for is seldom chance, least of all if nothing else is
   // likelier.
   float Bonus(const TopicMatches& judged) const {
+    if (closer_) return 0;
     bool known = false;
     for (const TopicMatch& match : judged.matches) {
       if (match.strength < 0) break;
@@ -405,6 +437,8 @@ class Selector::Run {
   const Projection& projection_;
   const bool counting_;
   Cues cues_;
+  // Whether faint sounds and deliveries pass the cues.
+  bool closer_ = false;
   const VoiceId owner_;
   std::string topic_;
   std::vector<std::string> terms_;

@@ -26,6 +26,8 @@ struct Selected {
   // The records of the anchors, and the chance that they are the ones meant.
   std::vector<ScoredRow> anchors;
   float confidence = 1;
+  // The likeliest match whose sound or delivery is too faint to count, if there is one.
+  std::optional<ScoredRow> maybe;
   // What `said` and the anchors leave.
   Interval said;
   // Policy removed evidence that might have matched.
