@@ -1,1 +1,1 @@
-earwitness_library(sound_models PUBLIC earwitness_model_runtime)
+earwitness_library(sound_models PUBLIC earwitness_model_runtime earwitness_prosody)

@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "earwitness/stored/stored.pb.h"
+#include "earwitness/v1/admin.pb.h"
 #include "earwitness/v1/listen.pb.h"
 #include "earwitness/v1/space.pb.h"
 #include "earwitness/v1/speakers.pb.h"
@@ -91,9 +92,9 @@ class Ingest {
   absl::StatusOr<v1::EnrollSpeakerResponse> Enroll(const v1::EnrollSpeakerRequest& request);
 
   // Teaches a sound, or adds examples to one of that name.
-  absl::StatusOr<v1::TaughtSound> Teach(std::string_view space, std::string_view time_zone,
-                                        std::string_view name,
-                                        const google::protobuf::RepeatedPtrField<v1::Audio>& clips);
+  absl::StatusOr<v1::TeachSoundResponse> Teach(
+      std::string_view space, std::string_view time_zone, std::string_view name,
+      const google::protobuf::RepeatedPtrField<v1::Audio>& clips);
 
   // Hears a spoken question or an example to search by, and stores nothing. `space` lends its
   // vocabulary and need not exist. Call it while holding no view.

@@ -77,9 +77,8 @@ class AdminService final : public v1::AdminService::Service {
                           v1::TeachSoundResponse* response) override {
     return Serve(core_, *context, *request, [&](const Call& call) {
       return call.AsIngest([&]() -> absl::StatusOr<bool> {
-        ASSIGN_OR_RETURN(*response->mutable_sound(),
-                         core_.ingest.Teach(request->space(), request->time_zone(), request->name(),
-                                            request->clips()));
+        ASSIGN_OR_RETURN(*response, core_.ingest.Teach(request->space(), request->time_zone(),
+                                                       request->name(), request->clips()));
         return false;
       });
     });

@@ -9,7 +9,6 @@
 #include "models/sound/sound_separator.h"
 #include "models/sound/sound_tagger.h"
 #include "server/sounds/sound_frames.h"
-#include "server/sounds/sound_labels.h"
 
 namespace earwitness {
 
@@ -23,7 +22,7 @@ struct SpeechScene {
   absl::Span<const float> chances;
 };
 
-// Three ways of hearing what lies behind speech, which masks the tagger. All are empty where there
+// Four ways of hearing what lies behind speech, which masks the tagger. All are empty where there
 // is nothing but the speech, and then the tagger has not run.
 struct FramesBehindSpeech {
   // Valid while this lives.
@@ -31,16 +30,21 @@ struct FramesBehindSpeech {
 
   // The pauses and surroundings, joined.
   std::vector<SoundFrame> pauses;
+  // The moments that are mostly not speech, joined: the voice detector takes a bark for a word.
+  std::vector<SoundFrame> events;
   // The audio with the speech taken out.
   std::vector<SoundFrame> separated;
   // The audio as it is: a laugh or a cry may be taken out with the speech.
   std::vector<SoundFrame> whole;
+  // Up to 1. What lies far under the speech is often the speaker's own breath or echo.
+  float trust = 1;
 };
 
-// Runs the tagger on a bounded number of windows, however long the scene is.
+// Runs the tagger on a bounded number of windows, however long the scene is. See `TagWindow` for
+// `described`.
 absl::StatusOr<FramesBehindSpeech> ListenBehindSpeech(const SoundTagger& tagger,
                                                       const SoundSeparator& separator,
-                                                      const SpeechScene& scene);
+                                                      const SpeechScene& scene, bool described);
 
 }  // namespace earwitness
 

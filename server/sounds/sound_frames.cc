@@ -7,7 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "models/sound/sound_print.h"
 #include "proto/support/status_macros.h"
+#include "storage/index/embedding.h"
 
 namespace earwitness {
 namespace {
@@ -20,6 +22,33 @@ float SquareSum(absl::Span<const float> values) {
 
 float MeanDb(float sum, size_t count) {
   return 10 * std::log10(sum / static_cast<float>(std::max<size_t>(count, 1)) + 1e-12F);
+}
+
+std::vector<float> PoolEmbedding(absl::Span<const SoundFrame> frames) {
+  constexpr float kLouderDb = 15;
+  const float loudest = std::ranges::max_element(frames, {}, &SoundFrame::level_db)->level_db;
+  std::vector<float> sum(frames.front().embedding.size());
+  for (const SoundFrame& frame : frames) {
+    if (frame.level_db < loudest - kLouderDb) continue;
+    std::ranges::transform(sum, frame.embedding, sum.begin(), std::plus());
+  }
+  // Roots keep a few large activations from deciding a cosine.
+  for (float& value : sum) value = std::copysign(std::sqrt(std::abs(value)), value);
+  return sum;
+}
+
+// Adds the mean of the frames' descriptions, weighted by amplitude, to `sum`.
+void AddDescriptions(absl::Span<const SoundFrame> frames, std::vector<float>& sum) {
+  const auto amplitude = [](const SoundFrame& frame) {
+    return std::pow(10.0F, frame.level_db / 20);
+  };
+  float total = 0;
+  for (const SoundFrame& frame : frames) total += amplitude(frame);
+  for (const SoundFrame& frame : frames) {
+    const float weight = amplitude(frame) / total;
+    sum.resize(std::max(sum.size(), frame.description.size()));
+    for (size_t i = 0; i < frame.description.size(); ++i) sum[i] += weight * frame.description[i];
+  }
 }
 
 }  // namespace
@@ -38,7 +67,7 @@ SoundLevels::SoundLevels(absl::Span<const float> samples) {
 }
 
 absl::StatusOr<SoundFrame> TagWindow(const SoundTagger& tagger, absl::Span<const float> window,
-                                     float gain_db) {
+                                     float gain_db, bool described) {
   const float gain = std::pow(10.0F, gain_db / 20);
   std::vector<float> samples(kWindowSize);
   for (size_t at = 0; at < kWindowSize && !window.empty(); at += window.size()) {
@@ -46,7 +75,8 @@ absl::StatusOr<SoundFrame> TagWindow(const SoundTagger& tagger, absl::Span<const
                            [&](float sample) { return gain * sample; });
   }
   ASSIGN_OR_RETURN(std::vector<SoundTagger::Frame> frames, tagger.Tag(samples));
-  return SoundFrame{std::move(frames.front()), SoundLevels(window).mean_db};
+  return SoundFrame{std::move(frames.front()), SoundLevels(window).mean_db,
+                    described ? sound_print::Describe(samples) : std::vector<float>()};
 }
 
 float GainForSound(const SoundLevels& levels) {
@@ -66,19 +96,20 @@ std::vector<absl::Span<const float>> SpreadWindows(absl::Span<const float> sampl
   return windows;
 }
 
-std::vector<float> PoolEmbedding(absl::Span<const SoundFrame> frames) {
-  constexpr float kLouderDb = 15;
-  const float loudest = std::ranges::max_element(frames, {}, &SoundFrame::level_db)->level_db;
-  std::vector<float> sum(frames.front().embedding.size());
-  for (const SoundFrame& frame : frames) {
-    if (frame.level_db < loudest - kLouderDb) continue;
-    std::ranges::transform(sum, frame.embedding, sum.begin(), std::plus());
+SoundSample PoolFrames(const SoundTagger& tagger, absl::Span<const SoundView> views) {
+  std::vector<float> direction;
+  std::vector<float> description;
+  for (const SoundView& view : views) {
+    if (view.holds_speech || view.frames.empty()) continue;
+    AddDirection(PoolEmbedding(view.frames), direction);
+    AddDescriptions(view.frames, description);
   }
-  // Roots keep a few large activations from deciding a cosine.
-  for (float& value : sum) value = std::copysign(std::sqrt(std::abs(value)), value);
-  std::vector<float> unit;
-  AddDirection(sum, unit);
-  return unit;
+  SoundSample sample;
+  if (!direction.empty()) sample.embedding = Quantize(tagger.model_id(), direction);
+  if (!description.empty()) {
+    sample.print = Quantize(sound_print::kModelId, sound_print::Balance(std::move(description)));
+  }
+  return sample;
 }
 
 void AddDirection(absl::Span<const float> vector, std::vector<float>& sum) {

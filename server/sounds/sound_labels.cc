@@ -13,30 +13,28 @@
 #include "absl/strings/str_split.h"
 #include "server/sounds/sound_names.h"
 #include "server/sounds/sound_table.h"
-#include "storage/index/embedding.h"
 
 namespace earwitness {
 namespace {
 
 constexpr size_t kMostLabels = 3;
-// Evidence is the tagger's score, weighted. This much is as likely right as wrong, and clean read
-// speech reaches it in under 3% of utterances.
-constexpr float kEvenEvidence = 0.19F;
-// One sound gives the tagger several guesses, so a further label must be nearly as strong as the
-// first, or strong in itself.
-constexpr float kRivalShare = 0.85F;
-constexpr float kSureEvidence = 1;
+constexpr size_t kMostFaint = 2;
+constexpr float kHighestScore = 0.99F;
+constexpr float kLeastFaintScore = 0.12F;
+// Evidence is the tagger's score, weighted. This much is as likely right as wrong, and its square
+// in these units is the odds. Both it and the next were set on ESC-50's clips behind speech.
+constexpr float kEvenEvidence = 0.24F;
+// One sound gives the tagger several guesses, so each counts against the others by this share.
+constexpr float kRivalShare = 0.5F;
+// A taught sound may also be a known one, as the family's dog is a dog. So its odds are bounded.
+constexpr float kHighestTaughtOdds = 40;
+// Weaker candidates than so many are not scored.
+constexpr size_t kMostScored = 8;
 // One frame with this share of the odds that a label needs keeps an event going.
-constexpr float kHintOdds = 0.5F;
-
-// The likeness at which a taught sound is as likely right as wrong, which 1% of other sounds reach,
-// and the likeness that multiplies its odds by e.
-struct TaughtScale {
-  float even;
-  float step;
-};
-constexpr TaughtScale kLearnedScale = {0.755F, 0.025F};
-constexpr TaughtScale kSpectralScale = {0.47F, 0.05F};
+constexpr float kHintOdds = 0.75F;
+// What a print loses in its cosine behind speech, and when it is of a single frame.
+constexpr float kBehindSpeechAllowance = 0.025F;
+constexpr float kOneFrameAllowance = 0.1F;
 
 // The tagger learned from web videos, where music and vehicles are far commoner than in a home.
 float Prior(const SoundKind& kind) {
@@ -53,21 +51,24 @@ struct Lookalike {
 constexpr float kLookalikeWeight = 0.5F;
 constexpr auto kLookalikes = std::to_array<Lookalike>({
     {"Knock", "Door|Tap|Wood|Wood block|Chop|Bouncing"},
-    {"Vacuum cleaner", "Jet engine|Aircraft engine|Blender|Hair dryer"},
-    {"Fire", "Patter"},
+    {"Vacuum cleaner", "Aircraft|Jet engine|Aircraft engine|Blender|Hair dryer"},
+    {"Fire", "Patter|Rodents, rats, mice"},
+    {"Cat", "Domestic animals, pets"},
     {"Church bell", "Bell|Tubular bells"},
     {"Alarm clock", "Beep, bleep"},
 });
 
-float Chance(float odds) { return 1 - 1 / (1 + odds); }
+// Whether one is a wider name for the other.
+bool AreKin(const SoundKind* a, const SoundKind* b) { return IsWithin(a, b) || IsWithin(b, a); }
 
 }  // namespace
 
 struct SoundLabeler::Candidate {
   std::string_view label;
-  // In units of kEvenEvidence. Its square is the odds that the label is right.
-  float strength = 0;
-  bool taught = false;
+  // Null for a taught sound.
+  const SoundKind* kind = nullptr;
+  // That it is right, were there no other candidate.
+  float odds = 0;
 };
 
 SoundLabeler::SoundLabeler(const SoundTagger& tagger, float threshold)
@@ -107,72 +108,87 @@ std::vector<SoundLabeler::Candidate> SoundLabeler::KnownCandidates(
       }
       evidence += view.weight * std::sqrt(squares);
     }
-    if (evidence > 0) candidates.push_back({SoundKinds()[k].label, evidence / kEvenEvidence});
+    const float strength = evidence / kEvenEvidence;
+    const SoundKind& kind = SoundKinds()[k];
+    if (strength > 0) candidates.push_back({kind.label, &kind, strength * strength});
   }
   return candidates;
 }
 
 std::vector<SoundLabeler::Candidate> SoundLabeler::Candidates(absl::Span<const SoundView> views,
-                                                              const stored::Embedding& embedding,
-                                                              const TaughtSounds& taught) const {
+                                                              const SoundSample& sample,
+                                                              const TaughtSounds& taught,
+                                                              float allowance) const {
   std::vector<Candidate> candidates = KnownCandidates(views);
-  const TaughtScale scale = tagger_.labels().empty() ? kSpectralScale : kLearnedScale;
   for (const stored::TaughtSound& sound : taught.sounds()) {
-    const float likeness = Likeness(sound, embedding);
-    if (likeness <= 0) continue;
-    candidates.push_back({sound.name(), std::exp((likeness - scale.even) / scale.step / 2), true});
+    const float odds = TaughtOdds(tagger_, sound, sample, allowance);
+    if (odds > 0) candidates.push_back({.label = sound.name(), .odds = odds});
   }
   // What the tagger calls a "Doorbell" is the household's own doorbell, if that matches too.
   for (Candidate& own : candidates) {
-    if (!own.taught || own.strength < 1) continue;
+    if (own.kind != nullptr || own.odds < 1) continue;
     for (Candidate& known : candidates) {
-      if (known.taught || known.strength < 1 || !SoundMatches(own.label, known.label)) continue;
-      own.strength = std::max(own.strength, std::exchange(known.strength, 0));
+      if (known.kind == nullptr || known.odds < kLeastFaintScore ||
+          !SoundMatches(own.label, known.label))
+        continue;
+      own.odds = std::max(own.odds, std::exchange(known.odds, 0));
     }
   }
-  std::ranges::sort(candidates, std::greater(), &Candidate::strength);
+  std::ranges::sort(candidates, std::greater(), &Candidate::odds);
   return candidates;
 }
 
-HeardSounds SoundLabeler::Label(absl::Span<const SoundView> views,
-                                const TaughtSounds& taught) const {
-  HeardSounds heard;
-  std::vector<float> direction;
-  for (const SoundView& view : views) {
-    if (!view.holds_speech && !view.frames.empty())
-      AddDirection(PoolEmbedding(view.frames), direction);
+std::vector<stored::Sound> SoundLabeler::Scored(absl::Span<const Candidate> candidates,
+                                                float trust) {
+  // A taught sound has only taught rivals, since the tagger may well have a name for it.
+  const auto against = [](const Candidate& one, const Candidate& rival) {
+    if (one.kind == nullptr) return rival.kind == nullptr ? rival.odds : 0;
+    if (rival.kind == nullptr) return kRivalShare * std::min(rival.odds, kHighestTaughtOdds);
+    return AreKin(one.kind, rival.kind) ? 0 : kRivalShare * rival.odds;
+  };
+  std::vector<stored::Sound> scored;
+  for (const Candidate& one : candidates) {
+    if (one.odds == 0) continue;
+    float all = 1 / (trust * trust) + one.odds;
+    for (const Candidate& rival : candidates) all += &rival == &one ? 0 : against(one, rival);
+    scored.emplace_back().set_label(one.label);
+    scored.back().set_score(std::min(one.odds / all, kHighestScore));
   }
-  if (direction.empty()) return heard;
-  heard.embedding = Quantize(tagger_.model_id(), direction);
+  std::ranges::stable_sort(scored, std::greater(), &stored::Sound::score);
+  return scored;
+}
 
-  const std::vector<Candidate> candidates = Candidates(views, heard.embedding, taught);
-  for (const Candidate& candidate : candidates) {
-    const float rival =
-        std::min(kRivalShare * candidates[0].strength, kSureEvidence / kEvenEvidence);
-    // A weak rival's score falls under a half, however much evidence it has.
-    const float strength = candidate.strength < rival
-                               ? std::min(candidate.strength, candidate.strength / rival)
-                               : candidate.strength;
-    const float score = Chance(strength * strength);
-    if (score <= threshold_ || heard.labels.size() == kMostLabels) break;
-    const bool said = std::ranges::any_of(heard.labels, [&](const stored::Sound& label) {
-      return IsVagueSound(candidate.label) && SoundMatches(label.label(), candidate.label);
-    });
-    if (said) continue;
-    heard.labels.emplace_back().set_label(candidate.label);
-    heard.labels.back().set_score(score);
+HeardSounds SoundLabeler::Label(absl::Span<const SoundView> views, const TaughtSounds& taught,
+                                float trust) const {
+  HeardSounds heard;
+  const SoundSample sample = PoolFrames(tagger_, views);
+  if (sample.embedding.data().empty()) return heard;
+  heard.embedding = sample.embedding;
+
+  const bool behind_speech = std::ranges::any_of(views, &SoundView::holds_speech);
+  const std::vector<Candidate> candidates =
+      Candidates(views, sample, taught, behind_speech ? kBehindSpeechAllowance : 0);
+  for (const stored::Sound& sound :
+       Scored(absl::MakeSpan(candidates).subspan(0, kMostScored), trust)) {
+    const auto says_it = [&](const stored::Sound& label) {
+      return SoundMatches(label.label(), sound.label());
+    };
+    if (sound.score() > threshold_ && heard.labels.size() < kMostLabels) {
+      if (!IsVagueSound(sound.label()) || std::ranges::none_of(heard.labels, says_it)) {
+        heard.labels.push_back(sound);
+      }
+    } else if (sound.score() >= kLeastFaintScore && heard.faint.size() < kMostFaint &&
+               std::ranges::none_of(heard.labels, says_it)) {
+      heard.faint.push_back(sound);
+    }
   }
   return heard;
 }
 
-bool SoundLabeler::Hints(const SoundFrame& frame, const TaughtSounds& taught) const {
-  const SoundView view = {{&frame, 1}};
-  const stored::Embedding embedding =
-      taught.sounds().empty() ? stored::Embedding()
-                              : Quantize(tagger_.model_id(), PoolEmbedding(view.frames));
-  const std::vector<Candidate> candidates = Candidates({view}, embedding, taught);
-  return !candidates.empty() &&
-         Chance(candidates[0].strength * candidates[0].strength / kHintOdds) > threshold_;
+bool SoundLabeler::Hints(const SoundView& frame, const TaughtSounds& taught) const {
+  const SoundSample sample = taught.sounds().empty() ? SoundSample() : PoolFrames(tagger_, {frame});
+  const std::vector<Candidate> candidates = Candidates({frame}, sample, taught, kOneFrameAllowance);
+  return !candidates.empty() && candidates[0].odds / (kHintOdds + candidates[0].odds) > threshold_;
 }
 
 }  // namespace earwitness

@@ -16,16 +16,10 @@ namespace earwitness {
 struct HeardSounds {
   // Strongest first; three at most.
   std::vector<stored::Sound> labels;
+  // What fell short of a label but may have been there. Strongest first; two at most.
+  std::vector<stored::Sound> faint;
   // Empty where there was nothing to hear.
   stored::Embedding embedding;
-};
-
-// One way of listening to a stretch. The evidence of several adds up.
-struct SoundView {
-  absl::Span<const SoundFrame> frames;
-  float weight = 1;
-  // Speech fills its frames, so their embeddings say little of other sounds.
-  bool holds_speech = false;
 };
 
 // Turns the tagger's frames into the labels of server/sounds and of taught sounds. Thread-safe.
@@ -34,10 +28,12 @@ class SoundLabeler {
   // `tagger` must outlive the labeler. A label needs a score above `threshold`.
   SoundLabeler(const SoundTagger& tagger, float threshold);
 
-  HeardSounds Label(absl::Span<const SoundView> views, const TaughtSounds& taught) const;
+  // `trust` scales all the evidence.
+  HeardSounds Label(absl::Span<const SoundView> views, const TaughtSounds& taught,
+                    float trust = 1) const;
 
-  // Whether one frame hints at any label, and so may begin or prolong an event.
-  bool Hints(const SoundFrame& frame, const TaughtSounds& taught) const;
+  // Whether a view of one frame hints at any label, and so may begin or prolong an event.
+  bool Hints(const SoundView& frame, const TaughtSounds& taught) const;
 
  private:
   // One of the tagger's classes, and how far it speaks for a kind.
@@ -48,9 +44,11 @@ class SoundLabeler {
   struct Candidate;
 
   std::vector<Candidate> KnownCandidates(absl::Span<const SoundView> views) const;
-  std::vector<Candidate> Candidates(absl::Span<const SoundView> views,
-                                    const stored::Embedding& embedding,
-                                    const TaughtSounds& taught) const;
+  // Likeliest first. See `TaughtOdds` for `allowance`.
+  std::vector<Candidate> Candidates(absl::Span<const SoundView> views, const SoundSample& sample,
+                                    const TaughtSounds& taught, float allowance) const;
+  // Each with the chance that it is right, given the others. Likeliest first.
+  static std::vector<stored::Sound> Scored(absl::Span<const Candidate> candidates, float trust);
 
   const SoundTagger& tagger_;
   const float threshold_;

@@ -12,7 +12,6 @@
 #include "server/sounds/sound_behind.h"
 #include "server/sounds/sound_buffer.h"
 #include "server/sounds/sound_frames.h"
-#include "storage/index/embedding.h"
 
 namespace earwitness {
 namespace {
@@ -26,8 +25,8 @@ constexpr int64_t kTail = 3 * kSecond / 2;
 constexpr int64_t kEventGap = 5 * kSecond / 2;
 // With the lead and the wait for a last window, an event closes within 30 s.
 constexpr int64_t kLongestEvent = 25 * kSecond;
-// A sound alone has one view, where a sound behind speech has three.
-constexpr float kAloneWeight = 1.25F;
+// A sound alone has one view, where a sound behind speech has four.
+constexpr float kAloneWeight = 1.6F;
 // While nothing is heard and the level holds within this, one window in eight is tagged.
 constexpr float kSteadyDb = 1.5F;
 constexpr int kMostSkipped = 7;
@@ -89,8 +88,8 @@ class SoundListener::Impl {
     const SpeechScene scene = {samples, static_cast<size_t>(begin - from),
                                static_cast<size_t>(speech_end_ - from), chances};
     ASSIGN_OR_RETURN(const FramesBehindSpeech frames,
-                     ListenBehindSpeech(tagger_, separator_, scene));
-    return labeler_.Label(frames.Views(), taught);
+                     ListenBehindSpeech(tagger_, separator_, scene, !taught.sounds().empty()));
+    return labeler_.Label(frames.Views(), taught, frames.trust);
   }
 
  private:
@@ -104,8 +103,9 @@ class SoundListener::Impl {
     const SoundLevels levels(window);
     if (levels.peak_db < kQuietDb || (frames_.empty() && Unchanged(levels)))
       return absl::OkStatus();
-    ASSIGN_OR_RETURN(SoundFrame frame, TagWindow(tagger_, window, GainForSound(levels)));
-    const bool hints = labeler_.Hints(frame, taught);
+    ASSIGN_OR_RETURN(SoundFrame frame,
+                     TagWindow(tagger_, window, GainForSound(levels), !taught.sounds().empty()));
+    const bool hints = labeler_.Hints({{&frame, 1}, kAloneWeight}, taught);
     dull_ = hints ? std::nullopt : std::optional(levels);
     skipped_ = 0;
     if (!hints && frames_.empty()) return absl::OkStatus();
@@ -182,7 +182,7 @@ absl::StatusOr<stored::Embedding> EmbedSound(const SoundTagger& tagger,
   for (const absl::Span<const float> window : SpreadWindows(clip, kWindow)) {
     ASSIGN_OR_RETURN(frames.emplace_back(), TagWindow(tagger, window, gain_db));
   }
-  return Quantize(tagger.model_id(), PoolEmbedding(frames));
+  return PoolFrames(tagger, {{.frames = frames}}).embedding;
 }
 
 }  // namespace earwitness

@@ -94,13 +94,6 @@ const absl::flat_hash_map<std::string, Name>& Names() {
   return *names;
 }
 
-bool IsWithin(const SoundKind* kind, const SoundKind* wider) {
-  for (; kind != nullptr; kind = ParentOf(*kind)) {
-    if (kind == wider) return true;
-  }
-  return false;
-}
-
 // The kind that a whole phrase means: "Bark", or "a dog barking outside".
 const SoundKind* KindOfPhrase(std::string_view phrase) {
   if (const SoundKind* kind = FindSoundKind(phrase)) return kind;
@@ -133,6 +126,13 @@ const SoundKind* FindSoundKind(std::string_view name) {
 }
 
 const SoundKind* ParentOf(const SoundKind& kind) { return FindSoundKind(kind.parent); }
+
+bool IsWithin(const SoundKind* kind, const SoundKind* wider) {
+  for (; kind != nullptr; kind = ParentOf(*kind)) {
+    if (kind == wider) return true;
+  }
+  return false;
+}
 
 bool SoundMatches(std::string_view label, std::string_view asked) {
   const std::string label_key = Key(label);

@@ -39,6 +39,8 @@ absl::Span<const SoundKind> SoundKinds();
 const SoundKind* FindSoundKind(std::string_view name);
 // Null for a kind with no parent.
 const SoundKind* ParentOf(const SoundKind& kind);
+// Whether `kind` is `wider` or descends from it. False if either is null.
+bool IsWithin(const SoundKind* kind, const SoundKind* wider);
 
 }  // namespace earwitness
 

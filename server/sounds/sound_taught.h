@@ -4,22 +4,26 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "earwitness/stored/stored.pb.h"
 #include "models/sound/sound_tagger.h"
+#include "server/sounds/sound_frames.h"
 
 namespace earwitness {
 
 class SpaceIndex;
 
-// Adds what one clip shows to `sound`'s examples, which stay bounded in number, and counts the
-// clip. Examples of another model are dropped. A silent clip is INVALID_ARGUMENT.
-absl::Status TeachSound(const SoundTagger& tagger, absl::Span<const float> clip,
-                        stored::TaughtSound& sound);
+// Adds what one clip shows to `sound`'s examples and prints, which stay bounded in number, and
+// counts the clip. Those of another model are dropped. Returns a sample of the clip's first seconds
+// of sound. A silent clip is INVALID_ARGUMENT.
+absl::StatusOr<SoundSample> TeachSound(const SoundTagger& tagger, absl::Span<const float> clip,
+                                       stored::TaughtSound& sound);
 
-// The cosine of `heard` with the nearest of the sound's examples; 0 for those of another model.
-float Likeness(const stored::TaughtSound& sound, const stored::Embedding& heard);
+// The odds that `heard` is the sound; 0 for one that another model learned. `allowance` is added to
+// the cosine of the prints, for a sample that shows less of its source than a whole clip does.
+float TaughtOdds(const SoundTagger& tagger, const stored::TaughtSound& sound,
+                 const SoundSample& heard, float allowance = 0);
 
 // A copy of a space's taught sounds, for use once its view is released.
 class TaughtSounds {

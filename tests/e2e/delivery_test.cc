@@ -141,5 +141,15 @@ TEST_F(Hearing, ATaughtSoundIsARecordAloneAndALabelBehindSpeech) {
   EXPECT_THAT(Names(HearOne(Decode("emil-1")).sounds()), IsEmpty());
 }
 
+TEST_F(Hearing, TeachingSaysWhatWasWrongWithItsClips) {
+  const auto teach = [&](const std::string& name, std::string_view clip) {
+    return daemon_.Cli({"--space", "home", "--json", "teach", name, Clip(clip)}).out;
+  };
+  EXPECT_THAT(teach("Workshop", "drill-1"), ::testing::HasSubstr("GRADE_GOOD"));
+  EXPECT_THAT(teach("Workshop", "doorbell-1"), ::testing::HasSubstr("KIND_UNLIKE_EARLIER"));
+  EXPECT_THAT(teach("Garage", "drill-2"), ::testing::HasSubstr("very like Workshop"));
+  EXPECT_THAT(teach("Shelves", "speech-over-drill"), ::testing::HasSubstr("KIND_HAS_SPEECH"));
+}
+
 }  // namespace
 }  // namespace earwitness::testing

@@ -1,6 +1,6 @@
 """Measures sound labels on ESC-50: alone, behind speech, and taught."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -113,39 +113,59 @@ def ranks(daemon: Daemon, data: Path, every: int) -> None:
         print(f"in the top three, {name}: {percent(right)}")
 
 
-def taught(daemon: Daemon, data: Path) -> None:
-    """Teaches recordings that have three clips or more from two, and plays their other clips."""
+def taught(daemon: Daemon, data: Path, half: int, every: int) -> None:
+    """Teaches one source of each class in `half` from its first clip, and plays other clips."""
+    clips = read_manifest(data, "sounds")
+    classes = sorted({clip.label for clip in clips})[half::2]
     sources: dict[str, list[Clip]] = defaultdict(list)
-    for clip in read_manifest(data, "sounds"):
+    for clip in clips:
         sources[clip.session].append(clip)
-    known = {own[0].label: own for own in sources.values() if len(own) >= 3}
-    for number, own in enumerate(known.values()):
-        daemon.call("taught", "teach", f"Taught {number}", own[0].path, own[1].path)
-    tests = [(f"Taught {n}", c.path) for n, own in enumerate(known.values()) for c in own[2:]]
-    others = [own[0].path for own in sources.values() if own[0].label not in known]
-    speech = speech_cuts(data)
-    around = [daemon.write_audio(behind(read_audio(path), next(speech), RATE)) for _, path in tests]
-    for name, files in ("alone", [path for _, path in tests]), ("around speech", around):
-        heard = daemon.hear("taught", files)
-        right = (label in top_three(r) for (label, _), r in zip(tests, heard, strict=True))
-        print(f"{len(known)} taught sounds found {name}: {percent(right)}")
-    wrong = (
-        any(s.startswith("Taught") for s in top_three(r)) for r in daemon.hear("taught", others)
+    known = {
+        own[0].label: own
+        for own in sorted(sources.values(), key=len)
+        if len(own) > 1 and own[0].label in classes
+    }
+    names = {label: f"Taught {number}" for number, label in enumerate(known)}
+    grades = Counter(
+        daemon.call("taught", "teach", names[label], own[0].path).get("quality", {}).get("grade")
+        for label, own in known.items()
     )
-    print(f"other sounds taken for one of them: {percent(wrong)}")
+    print(f"{len(known)} sounds taught: {dict(grades)}")
+    further = [clip for own in known.values() for clip in own[1:]]
+    others = [own[0] for own in sources.values() if own[0].label not in known][::every]
+    speech = speech_cuts(data)
+
+    def line(clip: Clip, clear: int | None) -> dict[str, object]:
+        if clear is None:
+            return {"audio": clip.path}
+        # A supplied text spares the recogniser.
+        mix = behind(read_audio(clip.path), next(speech), clear)
+        return {"audio": daemon.write_audio(mix), "text": "speech"}
+
+    for name, clear in ("alone", None), ("around speech", RATE):
+        records = daemon.add_turns("taught", [line(clip, clear) for clip in further + others])
+        heard = [set(top_three(turn)) for turn in records]
+        found = (names[clip.label] in labels for clip, labels in zip(further, heard, strict=False))
+        wrong = [[n in labels for n in names.values()] for labels in heard[len(further) :]]
+        print(f"{name}: further clips found {percent(found)}")
+        print(f"  other sounds taken for a given one {percent(f for row in wrong for f in row)}")
+        print(f"  and for any of them {percent(map(any, wrong))}")
 
 
 def main() -> None:
     parts = ("ranks", "taught")
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    arguments.add_argument(
+        "--half", type=int, choices=(0, 1), default=1, help="thresholds were set on half 0"
+    )
     options = arguments.parse_args()
     if "ranks" in options.parts:
         with Daemon(options, "--sound-threshold", "0") as daemon:
             ranks(daemon, options.data, options.every)
     if "taught" in options.parts:
-        with Daemon(options) as daemon:
-            taught(daemon, options.data)
+        with Daemon(options, "--retain=speaker=off", "--retain=delivery=off") as daemon:
+            taught(daemon, options.data, options.half, options.every)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ constexpr int64_t kLeastLeftOver = Millis(700);
 
 void SetSounds(HeardSounds heard, stored::Record& record) {
   for (stored::Sound& label : heard.labels) *record.add_sounds() = std::move(label);
+  for (stored::Sound& label : heard.faint) *record.add_faint_sounds() = std::move(label);
   if (!heard.embedding.data().empty()) {
     *record.mutable_sound_embedding() = std::move(heard.embedding);
   }

@@ -146,6 +146,29 @@ TEST_F(SoundListenerTest, ASoundBehindSpeechIsHeardAtAnyGainAndIsNoEventOfItsOwn
   }
 }
 
+TEST_F(SoundListenerTest, APrintTellsSourcesApartAtAnyGain) {
+  const auto print = [](const Samples& clip) {
+    stored::TaughtSound sound;
+    return TeachSound(tagger(), clip, sound).value().print;
+  };
+  const stored::Embedding drill = print(Clip("drill-1"));
+  EXPECT_GT(Cosine(drill, print(Clip("drill-1", 0.1F))), 0.99);
+  EXPECT_GT(Cosine(drill, print(Clip("drill-3"))), Cosine(drill, print(Clip("doorbell-3"))) + 0.2);
+}
+
+TEST_F(SoundListenerTest, ASoundTaughtWithoutPrintsIsStillHeardAfterAFurtherClip) {
+  stored::TaughtSound drill = taught().sounds()[1];
+  drill.clear_prints();
+  for (int lesson = 0; lesson < 2; ++lesson) {
+    SoundListener listener(tagger(), separator());
+    listener.Push(0, Clip("drill-3"));
+    const std::vector<SoundEvent> events = listener.Flush(TaughtSounds(std::vector{drill})).value();
+    ASSERT_THAT(events, SizeIs(1));
+    EXPECT_THAT(Names(events[0].sounds), ElementsAre("Workshop drill"));
+    ASSERT_OK(TeachSound(tagger(), Hiss(1, 0.1F), drill));
+  }
+}
+
 TEST_F(SoundListenerTest, RemovingSpeechKeepsOtherSounds) {
   const auto loss_db = [](const Samples& samples) {
     return SoundLevels(samples).mean_db -
@@ -165,6 +188,7 @@ TEST_F(SoundListenerTest, TeachingRefusesSilenceAndKeepsBoundedExamplesOfOneMode
   for (int i = 0; i < 20; ++i) ASSERT_OK(TeachSound(tagger(), Hiss(1, 0.1F), sound));
   EXPECT_EQ(sound.clip_count(), 20);
   EXPECT_LE(sound.examples_size(), 25);
+  EXPECT_LE(sound.prints_size(), 16);
   for (const stored::Embedding& example : sound.examples()) {
     EXPECT_EQ(example.model_id(), tagger().model_id());
   }
