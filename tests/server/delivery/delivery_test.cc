@@ -45,6 +45,16 @@ Measures Raised(float octaves, float tilt_db) {
                {kFundamentalDb, -tilt_db / 2}});
 }
 
+// A shout with anger's sharp changes of level and spectrum.
+Measures Angry() {
+  Measures m = Raised(0.8F, 14);
+  m[kSpectralChangeDb] += 1.2F;
+  m[kLevelSpreadDb] += 2;
+  m[kLevelFallDb] -= 4;
+  m[kHarmonicGapDb] -= 4;
+  return m;
+}
+
 UsualVoice Usual(const std::vector<Measures>& enrolment, const std::vector<Measures>& records) {
   using Spans = std::vector<absl::Span<const float>>;
   return UsualVoice::Of(Spans(enrolment.begin(), enrolment.end()),
@@ -76,7 +86,8 @@ TEST(Delivery, AWhisperIsOnlyAWhisper) {
 }
 
 TEST(Delivery, AShoutNeedsBothPitchAndEffortAndComesBeforeItsEmotion) {
-  EXPECT_THAT(Labels(Raised(0.6F, 10)), ElementsAre("shouting", "angry"));
+  EXPECT_THAT(Labels(Raised(0.6F, 10)), ElementsAre("shouting"));
+  EXPECT_THAT(Labels(Angry()), ElementsAre("shouting", "angry"));
   EXPECT_THAT(Labels(Raised(0.6F, 0)), Not(Contains("shouting")));
   EXPECT_THAT(Labels(Raised(0, 10)), Not(Contains("shouting")));
 }
@@ -112,7 +123,7 @@ TEST(Delivery, AWeakFlatVoiceGetsNoEmotion) {
 }
 
 TEST(Delivery, AnEmotionNeedsAKnownVoiceAndAQuietRoomAndIsNeverSure) {
-  Measures angry = Raised(0.8F, 14);
+  Measures angry = Angry();
   const HeardDelivery heard = LabelDelivery(prosody::kVersion, angry, Known()).back();
   EXPECT_EQ(heard.label, "angry");
   EXPECT_LT(heard.score, 0.8);
