@@ -31,7 +31,7 @@ constexpr float kHighestTaughtOdds = 40;
 // Weaker candidates than so many are not scored.
 constexpr size_t kMostScored = 8;
 // One frame with this share of the odds that a label needs keeps an event going.
-constexpr float kHintOdds = 0.75F;
+constexpr float kHintOdds = 0.5F;
 // What a print loses in its cosine behind speech, and when it is of a single frame.
 constexpr float kBehindSpeechAllowance = 0.025F;
 constexpr float kOneFrameAllowance = 0.1F;

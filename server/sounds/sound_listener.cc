@@ -27,6 +27,8 @@ constexpr int64_t kEventGap = 5 * kSecond / 2;
 constexpr int64_t kLongestEvent = 25 * kSecond;
 // A sound alone has one view, where a sound behind speech has four.
 constexpr float kAloneWeight = 1.6F;
+// One window of it says less.
+constexpr float kHintWeight = 1.3F;
 // While nothing is heard and the level holds within this, one window in eight is tagged.
 constexpr float kSteadyDb = 1.5F;
 constexpr int kMostSkipped = 7;
@@ -105,7 +107,7 @@ class SoundListener::Impl {
       return absl::OkStatus();
     ASSIGN_OR_RETURN(SoundFrame frame,
                      TagWindow(tagger_, window, GainForSound(levels), !taught.sounds().empty()));
-    const bool hints = labeler_.Hints({{&frame, 1}, kAloneWeight}, taught);
+    const bool hints = labeler_.Hints({{&frame, 1}, kHintWeight}, taught);
     dull_ = hints ? std::nullopt : std::optional(levels);
     skipped_ = 0;
     if (!hints && frames_.empty()) return absl::OkStatus();
