@@ -173,6 +173,7 @@ class Wording {
     if (field_ == Projection::FIELD_SOUND) {
       const auto sounds = scope_.index().possible_sounds(outcome_.evidence[0].row);
       if (sounds.empty()) return "I noticed no other sound then.";
+      if (!sounds[0].faint) return "I'm not sure enough of what I heard to say.";
       return absl::StrCat("I may have heard ", SpeakableSound(scope_.index().Name(sounds[0].label)),
                           " then, but I'm not sure.");
     }
