@@ -39,7 +39,7 @@ class Importer {
     size_t first = 0;
     size_t bytes = 0;
     for (size_t i = 0; i < lines_.size(); ++i) {
-      ASSIGN_OR_RETURN(v1::Turn turn, Load(lines_[i], /*with_notices=*/validate_only));
+      ASSIGN_OR_RETURN(v1::Turn turn, Load(lines_[i], /*with_notices=*/!validate_only));
       if (i > first &&
           (i - first == kBatchTurns || bytes + turn.ByteSizeLong() > kImportBatchBytes)) {
         RETURN_IF_ERROR(Send(batch, std::exchange(first, i), all));

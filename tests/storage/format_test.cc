@@ -156,23 +156,24 @@ TEST_F(FormatTest, ADamagedStoreOfFormatOneIsRefusedAndCanBeRepaired) {
 TEST_F(FormatTest, NoFileOrBackupOfASealedStoreHoldsANameAWordAVectorOrAudio) {
   options_.resident_records = options_.block_records = 2;
   const auto fill = [&](RecordId id) {
-    ASSERT_OK(store_->FindOrCreate(absl::StrCat("zq-space", id), ""));
-    Write(absl::StrCat("settings { vocabulary: 'zq-term' } put_voices { id: 9 name: 'zq-name' }",
-                       "add_records { audio: 'zq-audio' record { id: ", id,
-                       " has_speech: true session: 'zq-session' text: 'zq-words' "
-                       "text_embedding { model_id: 'm' data: 'zq-vector' } } }",
-                       Turn(id + 1, "text: 'zq-words'")));
+    ASSERT_OK(store_->FindOrCreate(absl::StrCat("zq-marks-space", id), ""));
+    Write(absl::StrCat(
+        "settings { vocabulary: 'zq-marks-term' } put_voices { id: 9 name: 'zq-marks-name' }",
+        "add_records { audio: 'zq-marks-audio' record { id: ", id,
+        " has_speech: true session: 'zq-marks-session' text: 'zq-marks-words' "
+        "text_embedding { model_id: 'm' data: 'zq-marks-vector' } } }",
+        Turn(id + 1, "text: 'zq-marks-words'")));
     ASSERT_OK(store_->Tend());
   };
   fill(1);
-  ASSERT_THAT(FilesHolding(data_, "zq-"), Not(IsEmpty()));
+  ASSERT_THAT(FilesHolding(data_, "zq-marks-"), Not(IsEmpty()));
   Seal();
   fill(3);
-  ASSERT_OK(store_->Delete("zq-space1", /*keep_out=*/true));
+  ASSERT_OK(store_->Delete("zq-marks-space1", /*keep_out=*/true));
   const std::vector<std::string> expected = Everything(*store_);
   options_.directory = folder_.path() / "backup";
   ASSERT_OK(store_->Backup(options_.directory));
-  EXPECT_THAT(FilesHolding(folder_.path(), "zq-"), IsEmpty());
+  EXPECT_THAT(FilesHolding(folder_.path(), "zq-marks-"), IsEmpty());
   Reopen();
   EXPECT_TRUE(store_->sealed());
   EXPECT_EQ(Everything(*store_), expected);

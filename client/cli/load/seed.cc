@@ -143,7 +143,8 @@ absl::StatusOr<Seeder> Seeder::Create(Client client, const std::string& scratch,
 v1::ExportedRecord Seeder::MakeRecord() {
   v1::ExportedRecord made = Pick(clips_, random_);
   const v1::ExportedRecord& statement = Pick(statements_, random_);
-  const v1::ExportedRecord& aside = Pick(asides_, random_);
+  // In turn, so that a small seed does not repeat itself.
+  const v1::ExportedRecord& aside = asides_[made_++ % asides_.size()];
   v1::Record& record = *made.mutable_record();
   record.set_text(absl::StrCat(statement.record().text(), " ", aside.record().text()));
   record.set_text_supplied(false);

@@ -34,6 +34,7 @@ class Seeder {
 
   Client client_;
   Random random_;
+  size_t made_ = 0;
   // The space's settings and its speakers.
   std::vector<v1::ExportItem> preamble_;
   std::vector<v1::ExportedRecord> clips_;
