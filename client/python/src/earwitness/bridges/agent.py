@@ -204,9 +204,10 @@ class Agent:
 
     async def _answer_too(self, text: str, turn: Stored, conversation: str, kept: str) -> Reply:
         """For a fact that may have a question after it."""
-        answer = await self._ask(text, turn, conversation)
+        fact, _, question = text.rpartition(". ")
+        answer = await self._ask(question, turn, conversation)
         # One sentence that gets no answer was most likely only a polite way to tell the fact.
-        polite = answer.HasField("abstention") and ". " not in text
+        polite = answer.HasField("abstention") and not fact
         if polite or answer.abstention.reason == v1.Abstention.REASON_NOT_UNDERSTOOD:
             return Reply(kept)
         return Reply(f"{kept} {answer.text}", not _knows_nothing(answer), for_memory=True)
