@@ -3,6 +3,7 @@
 The frozen products run in ONNX Runtime both ways, which is twice as fast as in floats.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -166,3 +167,19 @@ class Network(nn.Module):  # type: ignore[misc]
                     saved[f"{name}.{half}"] = (matrix / step).round().to(torch.int8)
                     saved[f"{name}.{half}.step"] = step
         return {name: tensor.numpy() for name, tensor in saved.items()}
+
+    def restore(self, saved: Mapping[str, Array]) -> None:
+        """Takes up what `changes` gave."""
+        given = {name: torch.tensor(saved[name]).float() for name in saved}
+        with torch.no_grad():
+            for table in self.tables:
+                rows = self.tables[table][self.words]
+                change = given[f"symbols.{table}"] - rows
+                self.symbols[table].copy_(change / (4 * rows.std(1, keepdim=True)))
+            self.symbol_bias.copy_(given["symbols.bias"] / 10)
+            self.marks.copy_(given["marks"])
+            self.marks_bias.copy_(given["marks.bias"])
+            for name, dense in self.dense.items():
+                if dense.rank:
+                    dense.down.copy_(given[f"{name}.down"] * given[f"{name}.down.step"])
+                    dense.up.copy_(given[f"{name}.up"] * given[f"{name}.up.step"] / dense.gain)

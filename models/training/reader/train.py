@@ -1,6 +1,7 @@
 """Trains the reader on the histories, and writes models/weights/reader.npz.
 
-It runs for a set time, and goes on from its checkpoint if there is one.
+It runs for a set time, and goes on from its checkpoint if there is one. Otherwise it starts from the
+base model, or with --resume from the committed weights.
 """
 
 import argparse
@@ -63,12 +64,15 @@ def main() -> None:
     parser.add_argument("--cool", type=float, default=0.5, help="the share with a falling rate")
     parser.add_argument("--checkpoint", type=Path, default=Path("build/reader.pt"))
     parser.add_argument("--output", type=Path, default=CHANGES)
+    parser.add_argument("--resume", action="store_true", help="start from the present weights")
     options = parser.parse_args()
     end = time.monotonic() + 60 * options.minutes
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
     network = Network()
+    if options.resume:
+        network.restore(np.load(CHANGES))
     groups: dict[str, list[torch.Tensor]] = {kind: [] for kind in RATES}
     for name, parameter in network.named_parameters():
         groups.get(name.rpartition(".")[2], groups["other"]).append(parameter)
