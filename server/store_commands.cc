@@ -4,6 +4,7 @@
 
 #include "proto/support/status_macros.h"
 #include "storage/cluster/copy.h"
+#include "storage/db/database.h"
 #include "storage/db/key_file.h"
 #include "storage/repair.h"
 #include "storage/store.h"
@@ -18,12 +19,29 @@ absl::Status CreateKey(const std::filesystem::path& file) {
   return absl::OkStatus();
 }
 
+// Opening a plain store with a key would encrypt it, so this looks without changing anything.
+absl::Status CheckEncrypted(const Store::Options& options) {
+  ASSIGN_OR_RETURN(const auto database,
+                   Database::Open({options.directory, options.key_file, /*create=*/false}));
+  if (database->sealed()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "the store is not encrypted, so it has no key to change; a start with --key-file "
+      "encrypts it");
+}
+
 absl::Status ChangeKey(Store::Options options, const std::filesystem::path& file) {
   if (options.key_file.empty()) {
     return absl::InvalidArgumentError("--change-key needs the present key too, in --key-file");
   }
-  RETURN_IF_ERROR(
-      ReadKeyFile(file, options.postgres_url.empty() ? options.directory : "").status());
+  const bool in_folder = options.postgres_url.empty();
+  const std::filesystem::path folder = in_folder ? options.directory : "";
+  ASSIGN_OR_RETURN(const std::string fresh, ReadKeyFile(file, folder));
+  ASSIGN_OR_RETURN(const std::string present, ReadKeyFile(options.key_file, folder));
+  if (fresh == present) {
+    return absl::InvalidArgumentError(
+        "--change-key names the same key as --key-file; --create-key writes a new one");
+  }
+  if (in_folder) RETURN_IF_ERROR(CheckEncrypted(options));
   options.create = false;
   ASSIGN_OR_RETURN(const auto store, Store::Open(std::move(options)));
   RETURN_IF_ERROR(store->ChangeKey(file));

@@ -157,7 +157,11 @@ class Mender {
       head.mutable_settings()->set_time_zone("UTC");
       Tell(head, "lost its settings, and keeps everything for ever until its policy is set");
     }
-    if (const int64_t lost = expected - head.record_count() - forgotten; lost > 0) {
+    // Every change stores the totals, with a sequence from 1.
+    if (head.sequence() == 0) {
+      Tell(head, absl::StrCat("lost its count of records, so any number may be missing. It has ",
+                              Counted(head.record_count(), "record"), " left"));
+    } else if (const int64_t lost = expected - head.record_count() - forgotten; lost > 0) {
       Tell(head, absl::StrCat("lost at least ", Counted(lost, "record")));
     }
     if (forgotten > 0) {

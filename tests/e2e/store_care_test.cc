@@ -60,6 +60,30 @@ TEST_F(StoreCare, DamageIsNamedByTheCheckAndByStatusAndARepairEndsIt) {
   EXPECT_THAT(cli_.Text({"status"}), AllOf(HasSubstr("Serving"), HasSubstr("damaged-001")));
 }
 
+TEST_F(StoreCare, ARepairNamesASpaceThatLostItsRecordsTogetherWithTheirCount) {
+  cli_.Text({"import", "-"}, TurnLine("Ada", "Hello.") + TurnLine("Ben", "Hi."));
+  daemon_.Stop();
+  daemon_.Start();
+  daemon_.Stop();
+  fs::remove(LargestFile(daemon_.data_dir(), ".sst"));
+  EXPECT_THAT(RunDaemon({"--repair"}).out,
+              AllOf(HasSubstr("Space 'home' lost its count"), HasSubstr("0 records left")));
+  EXPECT_EQ(RunDaemon({"--check"}).exit_code, 0);
+}
+
+TEST_F(StoreCare, AChangeOfKeyNeedsAnEncryptedStoreAndAnotherKey) {
+  daemon_.Stop();
+  const fs::path key = daemon_.scratch() / "key";
+  const fs::path fresh = daemon_.scratch() / "fresh";
+  RunDaemon({"--create-key", key});
+  RunDaemon({"--create-key", fresh});
+  const auto before = FolderContents(daemon_.data_dir());
+  EXPECT_THAT(RunDaemon({"--key-file", key, "--change-key", fresh}).err,
+              HasSubstr("not encrypted"));
+  EXPECT_THAT(RunDaemon({"--key-file", key, "--change-key", key}).err, HasSubstr("the same key"));
+  EXPECT_TRUE(FolderContents(daemon_.data_dir()) == before);
+}
+
 TEST_F(StoreCare, AKeyEncryptsTheStoreAndItsScheduledBackupsAndCanBeChanged) {
   cli_.Text({"import", "-"}, TurnLine("Wilhelmina", "The spare key is under the marigolds."));
   daemon_.Stop();
