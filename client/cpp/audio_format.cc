@@ -19,6 +19,8 @@ using namespace std::string_view_literals;  // NOLINT(google-build-using-namespa
 using PartKind = FilePart::Kind;
 
 constexpr std::string_view kEbmlSignature = "\x1A\x45\xDF\xA3";
+constexpr std::string_view kAsfSignature = "\x30\x26\xB2\x75\x8E\x66\xCF\x11";
+constexpr std::string_view kCafSignature = "caff\0\1\0\0"sv;
 
 bool HasAt(std::string_view bytes, size_t at, std::string_view text) {
   return at <= bytes.size() && bytes.substr(at).starts_with(text);
@@ -37,6 +39,21 @@ std::string_view AfterTags(std::string_view bytes) {
   return bytes;
 }
 
+// Whether another recording starts just where one says that it ends.
+bool StartsFile(std::string_view bytes) {
+  for (const std::string_view signature : {"RIFF"sv, "RF64"sv, "FORM"sv, "OggS"sv, "fLaC"sv,
+                                           "#!AMR"sv, kEbmlSignature, kAsfSignature}) {
+    if (bytes.starts_with(signature)) return true;
+  }
+  return bytes.starts_with(kCafSignature) || HasAt(bytes, 4, "ftyp");
+}
+
+// Whether the bytes after a recording's stated end are known not to be more of its samples.
+bool EndsSamples(std::string_view rest) {
+  return rest.size() < kWavChunkHeaderBytes || StartsFile(rest) || rest.starts_with("TAG") ||
+         rest.starts_with("ID3") || rest.starts_with("APETAGEX");
+}
+
 // For a recording that does not say where it ends: cuts `bytes` where another starts after `from`.
 // Each signature is too long to occur in audio by chance.
 std::string_view UpToNextFile(std::string_view bytes, size_t from) {
@@ -45,6 +62,8 @@ std::string_view UpToNextFile(std::string_view bytes, size_t from) {
                                                                  {"fLaC\0\0\0\x22"sv, 0},
                                                                  {"#!AMR\n", 0},
                                                                  {"#!AMR-WB\n", 0},
+                                                                 {kAsfSignature, 0},
+                                                                 {kCafSignature, 0},
                                                                  {"WAVEfmt ", 8}};
   for (const auto& [signature, offset] : kSignatures) {
     const size_t found = bytes.find(signature, from + offset + 1);
@@ -58,6 +77,16 @@ std::string CutShort(uint64_t present, uint64_t stated) {
                       "% of the length in its header is there");
 }
 
+std::string UnheardTracks(int tracks) {
+  return tracks < 2 ? "" : absl::StrCat("it has ", tracks, " sound tracks, and only one was heard");
+}
+
+bool StartsOggSound(std::string_view first_page) {
+  const size_t body = kOggHeaderBytes + static_cast<uint8_t>(first_page[kOggHeaderBytes - 1]);
+  return std::ranges::any_of(std::array{"OpusHead", "\1vorbis", "Speex   ", "\177FLAC"},
+                             [&](const char* codec) { return HasAt(first_page, body, codec); });
+}
+
 // One link of a chain.
 FilePart OggPart(std::string_view bytes) {
   constexpr int kLastPage = 4;
@@ -68,6 +97,7 @@ FilePart OggPart(std::string_view bytes) {
   bool began = false;
   bool skipped = false;
   int damaged = 0;
+  int tracks = 0;
   size_t at = 0;
   while (at < bytes.size() && !(began && expected.empty())) {
     const std::string_view page = bytes.substr(at, OggPageBytes(bytes.substr(at)));
@@ -79,6 +109,7 @@ FilePart OggPart(std::string_view bytes) {
     const bool first = (page[5] & kOggFirstPage) != 0;
     if (first && began) break;
     began = !first;
+    if (first && StartsOggSound(page)) ++tracks;
     const uint64_t serial = LittleEndian(page.substr(14, 4));
     const uint64_t number = LittleEndian(page.substr(18, 4));
     // A stream that was joined midway leaves out the pages after its header.
@@ -96,6 +127,8 @@ FilePart OggPart(std::string_view bytes) {
     part.fault = "it is cut short, or its last page is damaged";
   } else if (!expected.empty()) {
     part.fault = "it has no last page, so it may be cut short";
+  } else {
+    part.fault = UnheardTracks(tracks);
   }
   return part;
 }
@@ -108,13 +141,12 @@ void PutLittleEndian(std::string& bytes, size_t at, size_t size, uint64_t value)
 std::optional<size_t> EndOfWav(std::string_view bytes, size_t at) {
   const auto ends_samples = [&](size_t from) {
     const std::string_view rest = bytes.substr(std::min(from, bytes.size()));
-    return rest.size() < kWavChunkHeaderBytes || IsWavChunk(rest) || rest.starts_with("TAG") ||
-           rest.starts_with("ID3") || rest.starts_with("APETAGEX");
+    return EndsSamples(rest) || IsWavChunk(rest);
   };
   // Not every writer pads a chunk of odd size.
   if (at % 2 == 1 && !ends_samples(at)) ++at;
   if (!ends_samples(at)) return std::nullopt;
-  while (at < bytes.size() && IsWavChunk(bytes.substr(at)) && !HasAt(bytes, at + 8, "WAVE")) {
+  while (at < bytes.size() && IsWavChunk(bytes.substr(at)) && !StartsFile(bytes.substr(at))) {
     const uint64_t size = LittleEndian(bytes.substr(at + 4, 4));
     at += kWavChunkHeaderBytes + size + size % 2;
   }
@@ -158,13 +190,44 @@ FilePart WavPart(std::string_view bytes) {
   return part;
 }
 
+void PutBigEndian(std::string& bytes, size_t at, uint32_t value) {
+  for (size_t i = 0; i < 4; ++i) bytes[at + i] = static_cast<char>(value >> (24 - 8 * i));
+}
+
+// It differs from a WAV's chunk only in the order of its size's bytes.
+bool IsAiffChunk(std::string_view start) {
+  std::string header(start.substr(0, kWavChunkHeaderBytes));
+  if (header.size() == kWavChunkHeaderBytes) std::reverse(header.begin() + 4, header.end());
+  return IsWavChunk(header);
+}
+
 FilePart AiffPart(std::string_view bytes) {
+  constexpr size_t kFirstChunk = 12;
   FilePart part{.bytes = bytes, .demuxer = "aiff"};
   const uint64_t stated = 8 + ebml::Unsigned(bytes.substr(4, 4));
   if (stated > bytes.size() + 1 && !IsPlaceholderLength(stated)) {
     part.fault = CutShort(bytes.size(), stated);
   }
-  if (HasAt(bytes, stated, "FORM")) part.bytes = bytes.substr(0, stated);
+  if (stated >= bytes.size()) return part;
+  const std::string_view next = bytes.substr(stated + stated % 2);
+  if (IsAiffChunk(next) && !StartsFile(next)) return part;
+  // Not every writer pads a chunk of odd size, or counts the padding.
+  for (const size_t end : {stated, stated + stated % 2}) {
+    if (end > kFirstChunk && EndsSamples(bytes.substr(end))) {
+      part.bytes = bytes.substr(0, end);
+      return part;
+    }
+  }
+  size_t at = kFirstChunk;
+  const auto chunk_end = [&] { return at + 8 + ebml::Unsigned(bytes.substr(at + 4, 4)); };
+  while (at + 8 <= bytes.size() && !HasAt(bytes, at, "SSND")) at = chunk_end() + chunk_end() % 2;
+  // The header is out of date if the samples are its last chunk.
+  if (at + 8 > stated || chunk_end() + 1 < stated || chunk_end() > stated) return part;
+  part.bytes = UpToNextFile(bytes, stated - 1);
+  const uint64_t size = std::min<uint64_t>(part.bytes.size(), UINT32_MAX);
+  part.mended_header = bytes.substr(0, at + 8);
+  PutBigEndian(part.mended_header, 4, size - 8);
+  PutBigEndian(part.mended_header, at + 4, size - at - 8);
   return part;
 }
 
@@ -208,15 +271,22 @@ FilePart MatroskaPart(std::string_view bytes) {
   FilePart part{.bytes = bytes, .demuxer = "matroska"};
   bool has_track = false;
   bool has_opus = false;
+  int sound_tracks = 0;
+  size_t stated = bytes.size();
   while (const std::optional<ebml::Element> element = ebml::ReadElement(bytes)) {
     if (element->id == 0 || element->id == ebml::kCluster) break;
     bytes.remove_prefix(element->header_bytes);
+    if (element->id == ebml::kSegment && element->body_bytes < bytes.size()) {
+      stated = part.bytes.size() - bytes.size() + element->body_bytes;
+    }
     if (element->id == ebml::kSegment || element->id == ebml::kTracks) continue;
     const std::string_view body = bytes.substr(0, element->body_bytes);
     bytes.remove_prefix(body.size());
     if (element->id == ebml::kTrackEntry) {
       has_track = true;
-      has_opus = has_opus || ebml::Child(body, ebml::kCodecId).starts_with("A_OPUS");
+      const std::string_view codec = ebml::Child(body, ebml::kCodecId);
+      has_opus = has_opus || codec.starts_with("A_OPUS");
+      if (codec.starts_with("A_")) ++sound_tracks;
     } else if (element->id == ebml::kInfo) {
       // It counts from the start of 2001, and a writer with no clock leaves it 0.
       if (const int64_t date = ebml::Signed(ebml::Child(body, ebml::kDateUtc)); date > 0) {
@@ -227,6 +297,11 @@ FilePart MatroskaPart(std::string_view bytes) {
   }
   // The daemon names the fault of a header that cannot be read.
   part.kind = has_opus || !has_track ? PartKind::kWebmOpus : PartKind::kFfmpeg;
+  if (has_opus) part.fault = UnheardTracks(sound_tracks);
+  // Joined WebMs with Opus stay together, since the daemon plays them in turn.
+  if (part.kind == PartKind::kFfmpeg && StartsFile(part.bytes.substr(stated))) {
+    part.bytes = part.bytes.substr(0, stated);
+  }
   return part;
 }
 
@@ -237,7 +312,6 @@ std::string_view OtherDemuxer(std::string_view bytes) {
                                [&](size_t i) { return HasAt(bytes, first + i * step, "G"); });
   };
   if (bytes.starts_with("RIFF") && HasAt(bytes, 8, "AVI ")) return "avi";
-  if (bytes.starts_with("\x30\x26\xB2\x75")) return "asf";
   if (bytes.starts_with("FLV\1")) return "flv";
   if (bytes.starts_with("\0\0\1\xBA"sv)) return "mpeg";
   if (has_packets(0, 188) || has_packets(4, 192)) return "mpegts";
@@ -252,7 +326,10 @@ FilePart FirstPart(std::string_view file) {
     return WavPart(bytes);
   }
   if (bytes.starts_with("FORM") && HasAt(bytes, 8, "AIF")) return AiffPart(bytes);
-  if (bytes.starts_with("caff")) return {.bytes = bytes, .demuxer = "caf"};
+  if (bytes.starts_with("caff")) return {.bytes = UpToNextFile(bytes, 0), .demuxer = "caf"};
+  if (bytes.starts_with(kAsfSignature)) {
+    return {.kind = PartKind::kFfmpeg, .bytes = UpToNextFile(bytes, 0), .demuxer = "asf"};
+  }
   if (bytes.starts_with("fLaC")) return {.bytes = UpToNextFile(bytes, 0)};
   for (const std::string_view box : {"ftyp", "moov", "mdat", "wide"}) {
     if (HasAt(bytes, 4, box) && bytes[0] == '\0') return Mp4Part(bytes);

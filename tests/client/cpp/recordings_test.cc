@@ -35,6 +35,7 @@ class Recordings : public ::testing::Test {
                 "-ar 16000 a.wav -ar 16000 -rf64 always long.wav -ar 16000 a.flac -ar 16000 a.aiff "
                 "-ar 16000 a.mp3 -ar 22050 -ac 2 other.mp3 -q:a 2 -write_xing 0 bare.mp3 "
                 "-ar 16000 -page_duration 200000 a.ogg -page_duration 200000 a.opus "
+                "-ar 16000 a.caf -ar 16000 a.wma -ar 16000 -c:a aac a.mka "
                 "-ar 16000 a.aac -ar 16000 -movflags faststart fast.m4a "
                 "-ar 16000 -metadata creation_time=2026-03-21T18:30:00Z a.m4a -ar 16000",
                 kInverted, "inverted.wav -ar 16000", kInverted, "inverted.m4a"));
@@ -113,6 +114,35 @@ TEST_F(Recordings, JoinedFilesAreHeardWhole) {
     EXPECT_EQ(heard.notices, "");
   }
   EXPECT_NEAR(HearLive(Bytes("a.wav") + Bytes("inverted.wav")).seconds, 2 * kSentence, 1e-3);
+}
+
+TEST_F(Recordings, WhatFollowsAStatedEndIsHeardAsAFileOfItsOwn) {
+  const std::pair<const char*, const char*> pairs[] = {
+      {"a.wav", "a.m4a"}, {"a.wav", "a.opus"}, {"a.aiff", "a.wav"}, {"a.aiff", "a.aiff"},
+      {"a.caf", "a.caf"}, {"a.wma", "a.wma"},  {"a.mka", "a.mka"}};
+  for (const auto& [first, second] : pairs) {
+    SCOPED_TRACE(absl::StrCat(first, " ", second));
+    ASSERT_OK_AND_ASSIGN(const Heard heard, Hear(Bytes(first) + Bytes(second)));
+    EXPECT_NEAR(heard.seconds, 2 * kSentence, 0.25);
+    EXPECT_EQ(heard.notices, "");
+  }
+}
+
+TEST_F(Recordings, AnAiffIsHeardPastAHeaderThatIsOutOfDate) {
+  const std::string aiff = Bytes("a.aiff");
+  const std::string second = aiff.substr(aiff.size() / 4 * 2 - 16000, 32000);
+  EXPECT_NEAR(Hear(aiff + second).value().seconds, kSentence + 1, 1e-3);
+  const std::string chunk = std::string("ANNO\0\0\x1F\x40", 8) + std::string(8000, 'x');
+  EXPECT_NEAR(Hear(aiff + chunk).value().seconds, kSentence, 1e-3);
+}
+
+TEST_F(Recordings, ASecondSoundTrackIsNamedAsUnheard) {
+  Convert("ada-1", Path(""),
+          "-map 0 -map 0 -c copy two.webm -map 0 -map 0 -c copy two.opus "
+          "-map 0 -map 0 -ar 16000 two.ogg -map 0 -map 0 -ar 16000 two.m4a");
+  for (const char* name : {"two.webm", "two.opus", "two.ogg", "two.m4a"}) {
+    EXPECT_THAT(Hear(Bytes(name)).value().notices, HasSubstr("2 sound tracks")) << name;
+  }
 }
 
 TEST_F(Recordings, AnMp3WithNoHeaderIsHeardPastItsGuessedLength) {
