@@ -33,6 +33,36 @@ def test_only_a_whole_turn_is_a_command(text, command):
 
 
 @pytest.mark.parametrize(
+    ("text", "verb"),
+    [
+        ("Forget them.", Verb.YES),
+        ("Delete it, please.", Verb.YES),
+        ("Yes, forget that one.", Verb.YES),
+        ("No, forget it.", Verb.NO),
+        ("Forget it.", Verb.FORGET_THAT),
+    ],
+)
+def test_a_reply_to_an_offer_to_forget(text, verb):
+    assert phrases.command(text, replying=True) == Command(verb)
+
+
+@pytest.mark.parametrize(
+    ("text", "note", "secret"),
+    [
+        ("Remember this: the safe is open.", "the safe is open.", ""),
+        ("Remember this week is half term.", "this week is half term.", ""),
+        ("Remember that.", "", ""),
+        ("Please keep this private: the ring is in the vase.", "", "the ring is in the vase."),
+        ("The ring is in the vase, but don't tell anyone.", "", "The ring is in the vase"),
+        ("Keep that private, please.", "", ""),
+        ("That's a secret door.", "", ""),
+    ],
+)
+def test_a_note_is_taken_without_the_words_that_ask_for_it(text, note, secret):
+    assert (phrases.note(text), phrases.private_note(text)) == (note, secret)
+
+
+@pytest.mark.parametrize(
     ("text", "spelt"),
     [
         ("for an hour", "1 hour"),

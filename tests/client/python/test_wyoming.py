@@ -7,7 +7,7 @@ import subprocess
 from datetime import UTC, datetime
 
 import pytest
-from conftest import clip, count, free_port, samples, serving, spoken, turns
+from conftest import clip, count, free_port, samples, serving, spoken, told, turns
 from earwitness import v1
 from wyoming.asr import Transcribe, Transcript
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
@@ -184,6 +184,22 @@ async def test_a_topic_is_forgotten_with_the_echo_of_the_offer(memory, house):
     assert spoken(memory) == ["the oars are in the loft.", "okay."]
 
 
+async def test_the_offer_reads_out_what_a_topic_would_take(memory):
+    with bridge() as assist:
+        assert await assist.type("Forget the gate code.") == "I remember nothing about that."
+        codes = [f"The gate code is {8840 + n}" for n in range(7)]
+        for code in codes[0], *codes[:2]:
+            memory.remember(code, speaker="Ada")
+        assert await assist.type("Forget the gate code.") == (
+            f'I remember 2 things about that: "{codes[0]}"; "{codes[1]}". Shall I forget them?'
+        )
+        for code in codes[2:]:
+            memory.remember(code, speaker="Ada")
+        assert f'"{codes[4]}"; and 2 more.' in await assist.type("Forget the gate code.")
+        assert "forgotten" in await assist.type("Forget them.")
+    assert not spoken(memory)
+
+
 async def test_a_private_fact_is_told_only_to_its_speaker(memory, house):
     await house("ada-1", "Dov's present is in the attic.")
     assert await house("ada-2", "Keep that private.") == "I'll tell that only to you, Ada."
@@ -193,6 +209,7 @@ async def test_a_private_fact_is_told_only_to_its_speaker(memory, house):
     assert "attic" not in await house("", "Forget that.")
     assert "cellar" not in await house("ada-2", "Where is the cake?")
     assert "kept nothing" in await house("", "The ring is in the vase, keep that private.")
+    assert "kept nothing" in await house("", "Keep this private: the ring is in the vase.")
     assert not re.search("attic|cellar|vase", " ".join(spoken(memory)))
 
 
@@ -213,7 +230,9 @@ async def test_facts_are_acknowledged_however_they_are_put(memory, house):
     assert "can't remind you" in await house("", "Remember to water the ferns.")
     assert "can't set reminders" in await house("", "Remind me to call the vet at five.")
     assert "no question or command" in await house("", "Turn on the lamp.")
-    kept = [asked, "The ladder is in the shed.", "Remember to water the ferns."]
+    introduced = "My name is Anna and I am allergic to nuts."
+    assert await house("", introduced) == "I'll remember that."
+    kept = [asked, "The ladder is in the shed.", "Remember to water the ferns.", introduced]
     assert turns(memory) == [(text, False) for text in kept]
 
 
@@ -245,7 +264,7 @@ async def test_other_talk_goes_to_the_other_agent(memory, recognizer, nowhere):
 
 
 async def test_the_other_agent_gets_the_questions_that_the_memory_cannot_answer(memory, recognizer):
-    memory.remember("The ladder is in the shed.", speaker="Ada")
+    told(memory, "The ladder is in the shed.", "Ada")
     with bridge(*recognizer.as_agent) as assist:
         for text in (
             "What's the weather tomorrow?",
@@ -258,7 +277,8 @@ async def test_the_other_agent_gets_the_questions_that_the_memory_cannot_answer(
         both = await assist.type("I sold the bicycle today. Where is the ladder?")
         assert both.startswith("I'll remember that.")
         assert "shed" in both
-    assert len(turns(memory)) == 2
+        assert "oiled" not in await assist.type("I oiled the gate today. Where is the kettle?")
+    assert len(turns(memory)) == 3
 
 
 async def test_a_frozen_daemon_is_given_up_on_and_logged(daemon, tmp_path):
@@ -280,6 +300,8 @@ async def test_an_introduction_names_the_past_but_never_renames(memory, recogniz
 
         await say("I planted tulips.", "bea-1", "bea-2")
         assert "voice" not in await say("This is wonderful.", "bea-5")
+        await say("This is Anna.", "bea-3")
+        assert "Hello" not in await say("Okay, forget it.", "yeah")
         assert await say("This is Anna.", "bea-3") == "Shall I remember this voice as Anna?"
         assert not memory.records()[0].speaker.name
         assert "Hello, Anna" in await say("Yes.", "yeah")

@@ -20,6 +20,7 @@ DEADLINE_SECONDS = 5.0
 _MATCH_SECONDS = 20
 _CONFIRM_SECONDS = 60
 _QUOTED_WORDS = 20
+_MOST_QUOTES = 5
 _USUAL_PAUSE = timedelta(hours=1)
 # One page of a preview. More than this is nothing to forget on a spoken yes.
 _MOST_FORGOTTEN = 1000
@@ -47,6 +48,7 @@ class Reply:
 
 
 _NOT_FOR_MEMORY = Reply("I heard you, but that is no question or command that I know.", False)
+_UNKNOWN_TYPIST = Reply("I can't tell who is typing, so I can't keep that private. I kept nothing.")
 
 
 @dataclasses.dataclass(eq=False)
@@ -59,6 +61,7 @@ class _Heard:
 @dataclasses.dataclass
 class _Offer:
     accept: Callable[[], Awaitable[str]]
+    forgets: bool = False
     at: float = dataclasses.field(default_factory=time.monotonic)
 
 
@@ -146,9 +149,11 @@ class Agent:
             turn = Stored(await judge(self._client, text), [])
         voice = main_record(turn.records).speaker
 
-        if command := phrases.command(text, replying=offer is not None):
+        if command := phrases.command(text, replying=offer is not None and offer.forgets):
             return await self._obey(command, offer, voice, conversation)
-        if name := phrases.introduced_name(text):
+        name = phrases.introduced_name(text)
+        # Typed, it has no voice to name, and what follows the name is not stored yet.
+        if name and (heard or turn.kind != v1.TURN_KIND_FACT or phrases.only_introduces(text)):
             self._facts.drop([record.id for record in turn.records])
             return Reply(self._offer_to_name(name, voice, conversation))
         if turn.kind == v1.TURN_KIND_QUERY:
@@ -156,7 +161,12 @@ class Agent:
         if phrases.only_wants_reminder(text):
             return Reply("I can't set reminders.", understood=False)
         if turn.kind == v1.TURN_KIND_FACT or phrases.wants_reminder(text):
-            kept = await self._acknowledge(text, turn, heard is None, conversation)
+            if heard is None:
+                if (records := await self._store_typed(text)) is None:
+                    return _UNKNOWN_TYPIST
+                # With its record, a question in it is not taken for its own answer.
+                turn = Stored(turn.kind, records)
+            kept = await self._acknowledge(text, turn.records, conversation)
             if not text.endswith("?") or phrases.is_for_memory(text):
                 return Reply(kept)
             return lambda: self._answer_too(text, turn, conversation, kept)
@@ -212,26 +222,26 @@ class Agent:
             return Reply(kept)
         return Reply(f"{kept} {answer.text}", not _knows_nothing(answer), for_memory=True)
 
-    async def _acknowledge(self, text: str, turn: Stored, typed: bool, conversation: str) -> str:
-        secret, records = phrases.private_note(text), turn.records
-        if typed:
-            note = secret or text
-            note = note if phrases.wants_reminder(note) else phrases.note(note) or note
-            try:
-                records = await self._client.remember(
-                    note, device=self._device, private=bool(secret)
-                )
-            except Error as error:  # Only a space with an owner knows who types.
-                if not secret or error.code not in _REFUSALS:
-                    raise
-                return "I can't tell who is typing, so I can't keep that private. I kept nothing."
+    async def _store_typed(self, text: str) -> list[v1.Record] | None:
+        """None if it is to be private, and nobody knows whose it is."""
+        secret = phrases.private_note(text)
+        note = secret or text
+        note = note if phrases.wants_reminder(note) else phrases.note(note) or note
+        try:
+            return await self._client.remember(note, device=self._device, private=bool(secret))
+        except Error as error:  # Only a space with an owner knows who types.
+            if not secret or error.code not in _REFUSALS:
+                raise
+            return None
+
+    async def _acknowledge(self, text: str, records: list[v1.Record], conversation: str) -> str:
         if not any(record.text for record in records):
             if (await self._client.list_devices()).HasField("paused_until_time"):
                 return 'I\'m not listening just now, so I kept nothing. Say "start listening".'
             return "My privacy settings don't let me keep that."
         fact = self._facts.add(text, records)
         fact.conversation = conversation
-        if secret:
+        if phrases.private_note(text):
             return await self._keep_private(fact, fact.voice)
         if phrases.wants_reminder(text):
             return "I've made a note of that, but I can't remind you."
@@ -279,9 +289,9 @@ class Agent:
     async def _offer_to_forget_fact(self, fact: Fact, asker: v1.Attribution, where: str) -> str:
         records = [*fact.records, *await copies(self._client, fact)]
         if fact.private_to and not (is_sure(asker) and asker.id == fact.private_to):
-            self._offer_to_forget(records, "", fact.private_to, where)
+            self._offer_to_forget(records, [], fact.private_to, where)
             return "Shall I forget the private note that was just made here?"
-        self._offer_to_forget(records, _quote(fact.text), fact.private_to, where)
+        self._offer_to_forget(records, [_quote(fact.text)], fact.private_to, where)
         return f'Shall I forget "{_quote(fact.text)}"?'
 
     async def _offer_to_forget_topic(self, topic: str, asker: v1.Attribution, where: str) -> str:
@@ -289,24 +299,35 @@ class Agent:
             return "I forget everything only from my web page or the command line."
         who = asker.id if is_sure(asker) else ""
         target = v1.ForgetTarget(topic=phrases.clipped(topic, 1000))
-        preview = await self._client.forget(target, asker=who, page_size=_MOST_FORGOTTEN)
+        try:
+            preview = await self._client.forget(target, asker=who, page_size=_MOST_FORGOTTEN)
+        except Error as error:
+            if error.code != grpc.StatusCode.NOT_FOUND:  # Nothing has created the space yet.
+                raise
+            preview = v1.ForgetResponse()
         told = [record for record in preview.records if record.text and not record.query]
         if preview.next_page_token:
             return "That is too much to forget by voice. Use my web page or the command line."
         if not told:
             return "I remember nothing about that."
-        quote = _quote(told[-1].text)
-        self._offer_to_forget(list(preview.records), quote, who, where)
-        if len(told) == 1:
-            return f'Shall I forget "{quote}"?'
-        return f'I remember {len(told)} things about that, lastly "{quote}". Shall I forget them?'
+        # A topic may take turns that only stand beside it, so the asker hears what would go.
+        quotes = list(dict.fromkeys(_quote(record.text) for record in told))
+        read = quotes[:_MOST_QUOTES]
+        self._offer_to_forget(list(preview.records), read, who, where)
+        listed = "; ".join(f'"{quote}"' for quote in read)
+        if len(quotes) == 1:
+            return f"Shall I forget {listed}?"
+        rest = f"; and {len(quotes) - len(read)} more" if len(quotes) > len(read) else ""
+        return f"I remember {len(quotes)} things about that: {listed}{rest}. Shall I forget them?"
 
-    def _offer_to_forget(self, records: list[v1.Record], quote: str, who: str, where: str) -> None:
+    def _offer_to_forget(
+        self, records: list[v1.Record], quotes: list[str], who: str, where: str
+    ) -> None:
         offered = datetime.now(UTC)
 
         async def accept() -> str:
             # An always-on microphone has heard the offer read the words out.
-            echoes = await repeats(self._client, quote, offered, None, who) if quote else []
+            echoes = await repeats(self._client, quotes, offered, None, who) if quotes else []
             echoes = [echo for echo in echoes if echo.device != self._device]
             # By id, so that nothing said since the offer changes what goes.
             target = v1.ForgetTarget(record_ids=[record.id for record in [*records, *echoes]])
@@ -316,7 +337,7 @@ class Agent:
             self._follow_ups.clear()
             return "I have forgotten it."
 
-        self._offers[where] = _Offer(accept)
+        self._offers[where] = _Offer(accept, forgets=True)
 
     def _offer_to_name(self, name: str, voice: v1.Attribution, conversation: str) -> str:
         if not voice.id:

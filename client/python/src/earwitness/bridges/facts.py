@@ -75,15 +75,15 @@ async def copies(client: AsyncClient, fact: Fact) -> list[v1.Record]:
     first, last = fact.records[0], fact.records[-1]
     since = first.capture_time.ToDatetime(UTC) - _BEFORE
     until = last.capture_time.ToDatetime(UTC) + last.duration.ToTimedelta() + _AFTER
-    found = await repeats(client, fact.text, since, until, fact.private_to)
+    found = await repeats(client, [fact.text], since, until, fact.private_to)
     return [other for other in found if other.device != first.device]
 
 
 async def repeats(
-    client: AsyncClient, text: str, since: datetime, until: datetime | None, asker: str
+    client: AsyncClient, texts: list[str], since: datetime, until: datetime | None, asker: str
 ) -> list[v1.Record]:
-    """The records of a period that hold most of the words of `text`."""
-    said = set(words(text))
+    """The records of a period that hold most of the words of one of `texts`."""
+    said = [set(words(text)) for text in texts]
     period = v1.RecordFilter(captured=time_range(since, until))
     found = await client.records(period, asker=asker)
-    return [other for other in found if len(said & set(words(other.text))) * 2 > len(said)]
+    return [r for r in found if any(len(s & set(words(r.text))) * 2 > len(s) for s in said)]

@@ -32,7 +32,7 @@ _POLITE = (
     r"|(?:can|could|will|would) you)\W+)*"
 )
 _THANKS = r"(?:\W+(?:please|thanks|thank you))*\W*"
-_THAT = r"(?:that|it|this|that last (?:one|thing|part)|what i (?:just )?(?:said|told you))"
+_THAT = r"(?:that|it|this|that (?:last )?(?:one|thing|part)|what i (?:just )?(?:said|told you))"
 _AGREE = r"(?:yes|yeah|yep|yup|sure|correct|confirm|ok|okay|all right|alright|go ahead|please do)"
 _PRIVATE = (
     rf"(?:(?:keep|make) {_THAT} (?:private|(?:a )?secret|to yourself|between us)"
@@ -64,21 +64,23 @@ _COMMANDS = {
         rf"|listen again)(?: now)?{_THANKS}"
     ),
 }
-# These are commands of their own too, and so they are replies only while an offer is open.
+# These are commands of their own too, and so they are replies only to an offer to forget.
 _FORGET_IT = rf"(?:forget|delete) (?:{_THAT}|them)(?: all)?{_THANKS}"
 _REPLIES = {
-    Verb.YES: _pattern(rf"(?:{_AGREE}\W+)+(?:please\W+)?{_FORGET_IT}"),
+    # A bare "forget it" may mean "never mind".
+    Verb.YES: _pattern(rf"(?:(?:{_AGREE}\W+)+(?:please\W+)?|(?=delete|forget them)){_FORGET_IT}"),
     Verb.NO: _pattern(rf"(?:no|nope)\W+forget it{_THANKS}"),
 }
 
-_NOTE = _pattern(rf"{_POLITE}(?:remember|note|don't forget)(?: that)?\W+(\w.*)")
+_NOTE = _pattern(rf"{_POLITE}(?:remember|note|don't forget)(?: that\b| this(?=[:,.]))?+\W+(\w.*)")
 _REMINDER = _pattern(
     rf"{_POLITE}(?:(remind (?:me|us)\b)|(?:remember|don't (?:let me )?forget) to )"
 )
 _PRIVATE_TAIL = _pattern(rf"(\w.*?[.,!;])\s+(?:but\W+)?{_POLITE}{_PRIVATE}{_THANKS}")
+_PRIVATE_HEAD = _pattern(rf"{_POLITE}{_PRIVATE}[:.,!;]\s+(?:but\W+)?(\w+\W+\w+\W+\w.*)")
 _INTRODUCE = _pattern(
     rf"{_POLITE}(?:this is|my name is) ([^\W\d][\w'-]*(?: [\w'-]+){{0,2}}?)"
-    r"(?: speaking| here)?(?:[.,!].*| and .*)?"
+    r"(?: speaking| here)?([.,!].*| and .*)?"
 )
 
 _UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
@@ -109,7 +111,7 @@ def clipped(text: str, most_bytes: int) -> str:
 
 
 def command(text: str, *, replying: bool = False) -> Command | None:
-    """`replying` says that the assistant has just asked for a yes or a no."""
+    """`replying` says that the assistant has just asked whether to forget something."""
     for verb, pattern in (*(_REPLIES.items() if replying else ()), *_COMMANDS.items()):
         if match := pattern.fullmatch(tidy(text)):
             return Command(verb, (match[1] or "") if pattern.groups else "")
@@ -142,8 +144,9 @@ def only_wants_reminder(text: str) -> bool:
 
 
 def private_note(text: str) -> str:
-    """What precedes a closing `keep that private`, or nothing."""
-    return match[1].rstrip(",;") if (match := _PRIVATE_TAIL.fullmatch(text)) else ""
+    """What precedes a closing `keep that private` or follows an opening one, or nothing."""
+    match = _PRIVATE_TAIL.fullmatch(text) or _PRIVATE_HEAD.fullmatch(text)
+    return match[1].rstrip(",;") if match else ""
 
 
 def introduced_name(text: str) -> str:
@@ -153,6 +156,11 @@ def introduced_name(text: str) -> str:
     if text.islower():
         return "" if " " in name else name.title()
     return name if all(word[0].isupper() for word in name.split()) else ""
+
+
+def only_introduces(text: str) -> bool:
+    """True of `this is Anna`, and not of `this is Anna, and the plumber comes on Friday`."""
+    return bool((match := _INTRODUCE.fullmatch(text)) and not words(match[2] or ""))
 
 
 def duration(text: str) -> timedelta | None:
