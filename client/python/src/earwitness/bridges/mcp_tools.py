@@ -137,7 +137,7 @@ async def _remember(space: Space, arguments: Json) -> Json:
         raise ValueError("text is a question; store a statement, or call ask")
     if reply.paused_count:
         raise ValueError("nothing was stored, because listening is paused")
-    return {"stored": [_record(space, record) for record in reply.records]}
+    return _quoting("stored", space, reply.records)
 
 
 async def _list_speakers(space: Space, arguments: Json) -> Json:
