@@ -148,8 +148,8 @@ absl::Status RunDeleteSpace(Context& context) {
     return context.Print(reply, absl::StrCat("Deleted the space ", request.space(), "."));
   }
   return context.Print(
-      reply, absl::StrCat("The space ", request.space(),
-                          " is gone, and is kept out until `earwitness spaces create`. Revoked ",
+      reply, absl::StrCat("Nothing is stored under the name ", request.space(),
+                          " now, and it is kept out until `earwitness spaces create`. Revoked ",
                           Count(reply.revoked_token_ids_size(), "token"), "."));
 }
 

@@ -18,7 +18,10 @@ std::string FoldName(std::string_view name) {
   std::string folded = absl::AsciiStrToLower(name);
   if (!std::ranges::all_of(name, absl::ascii_isascii)) {
     // The acute accent is typed for an apostrophe, and would decompose into a space and a mark.
-    folded = absl::StrReplaceAll(folded, {{"´", "'"}, {"′", "'"}, {"‛", "'"}, {"ʻ", "'"}});
+    for (const std::string_view mark : {"´", "′", "‛", "ʻ", "ʹ", "ʽ", "ꞌ"}) {
+      absl::StrReplaceAll({{mark, "'"}}, &folded);
+    }
+    absl::StrReplaceAll({{"\u0085", " "}, {"\u2028", " "}, {"\u2029", " "}}, &folded);
     utf8proc_uint8_t* mapped = nullptr;
     // IGNORE drops what is invisible. LUMP makes each kind of space, apostrophe and dash plain.
     const utf8proc_ssize_t size = utf8proc_map(

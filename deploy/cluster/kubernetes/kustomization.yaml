@@ -11,4 +11,4 @@ labels:
 images:
   # Add a `newName` for where you pushed the image.
   - name: earwitness
-    newTag: 0.1.0
+    newTag: 0.2.0

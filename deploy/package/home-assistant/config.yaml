@@ -1,5 +1,5 @@
 name: Earwitness
-version: 0.1.0
+version: 0.2.0
 slug: earwitness
 description: Speech to text and a conversation agent that remember what was said, and by whom
 arch: [aarch64, amd64]

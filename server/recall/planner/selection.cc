@@ -26,8 +26,9 @@ constexpr std::string_view kFunctionWords =
     "the a an my our your his her their its that this these those of for to in on at with and or "
     "from by about it is was 's one whether";
 // Words that join a time to the rest of the question, and may have gone untagged.
-constexpr std::string_view kTimeLeads = "since before after until till from between in on of the";
-constexpr std::string_view kTimeTails = "up to until till now onwards ago";
+constexpr std::string_view kTimeLeads = 
+    "since starting before after until till from between in on of the";
+constexpr std::string_view kTimeTails = "up to until till now onwards onward forward ago";
 constexpr std::string_view kAbsence = "no not nobody none without own itself alone empty outside";
 constexpr size_t kLongestDeliveryPhrase = 5;
 
@@ -70,6 +71,10 @@ class SelectionBuilder {
  private:
   absl::Span<TaggedWord> Words(size_t begin, size_t end) {
     return absl::MakeSpan(words_).subspan(begin, end - begin);
+  }
+
+  std::string_view At(size_t at) const {
+    return at < words_.size() ? std::string_view(words_[at].text) : "";
   }
 
   // Settles what the words around a word make plain, and the network sometimes misses.
@@ -175,6 +180,8 @@ class SelectionBuilder {
     while (first > 0 && IsOneOf(words_[first - 1].text, kTimeLeads)) --first;
     size_t last = end;
     while (last < words_.size() && IsOneOf(words_[last].text, kTimeTails)) ++last;
+    // The `on` of `from May on`, but not of `from May on the subject of bins`.
+    if (At(last) == "on" && !IsOneOf(At(last + 1), "the a my our")) ++last;
     const TimePhrase phrase = ParseTimePhrase(Join(Words(first, last)), context_.now, context_.zone,
                                               slot == Slot::kAbout ? Lean::kFuture : Lean::kPast);
     if (phrase.empty()) {

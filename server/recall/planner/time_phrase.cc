@@ -190,7 +190,8 @@ class PhraseParser {
 
   // `since`, `after`, `before` and `until` leave one end open.
   void Open(absl::Time start, absl::Time end) {
-    if (Leads("since") || (Leads("from between") && Has("now onwards onward on present"))) {
+    if (Leads("since starting") ||
+        (Leads("from between") && Has("now onwards onward forward on present"))) {
       phrase_.end = absl::InfiniteFuture();
     } else if (Leads("after")) {
       phrase_.start = end;

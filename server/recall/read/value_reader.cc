@@ -54,6 +54,11 @@ std::optional<Finding> Narrow(const Scope& scope, const Finding& finding, Stretc
 
 std::optional<Finding> FindingIn(const Scope& scope, const Passage& passage, const ShortForm& form,
                                  const AnswerPart& part, ValueType type) {
+  // A turn's speaker is no place, day or number.
+  if (type != Projection::VALUE_TYPE_UNSPECIFIED && type != Projection::VALUE_TYPE_PERSON &&
+      !part.operands.empty() && part.operands[0].kind == Operand::Kind::kSpeaker) {
+    return std::nullopt;
+  }
   Outcome outcome = Interpret(scope, passage, {.parts = {part}});
   if (outcome.refusal) return std::nullopt;
   Finding& finding = outcome.values[0];

@@ -50,9 +50,10 @@ bool Exchanges::Continues(Row row, Row earlier, Row reply) const {
     // another person mostly brings their own.
     return reply == kNoRow || (OpensAsReply(scope_.text(row)) && HasClaim(scope_.text(row)));
   }
-  if (reply == kNoRow &&
-      (cosine >= kOtherMatter || scope_.voice(row) == 0 || scope_.voice(earlier) == 0))
-    return true;
+  // Speech of no known voice is mostly a fragment, but typed notes may all lack a speaker.
+  const bool fragment = scope_.voice(row) != scope_.voice(earlier) ||
+                        (scope_.voice(row) == 0 && scope_.duration(row) > absl::ZeroDuration());
+  if (reply == kNoRow && (cosine >= kOtherMatter || fragment)) return true;
   return OpensAsReply(scope_.text(row)) ||
          (RefersBack(scope_.text(row)) && HasClaim(scope_.text(row)));
 }

@@ -142,6 +142,17 @@ TEST(SearchTest, ATopicToForgetTakesRepliesThatRepeatItAndNothingThatOnlySharesA
   EXPECT_THAT(about("Ada"), ElementsAre(7));
 }
 
+TEST(SearchTest, ATopicToForgetLeavesTheOtherNotesOfItsSession) {
+  History history;
+  history.Add({{"2026-03-01T09:00:00", "", "Remember to buy milk."},
+               {"2026-03-01T09:00:30", "", "The gate code is 7731."},
+               {"2026-03-01T09:01:00", "", "Grandad likes marzipan."},
+               {"2026-03-01T09:01:30", "", "Swimming starts in April."}});
+  const SpaceView view = history.View();
+  EXPECT_THAT(Recall(RecallModels()).About(RecordReader(view, {}), "the gate code").value(),
+              ElementsAre(1));
+}
+
 TEST(PromptBlockTest, UnrelatedAndWordlessRecordsAreLeftOut) {
   History history;
   history.Add({{"2026-03-01T09:00", "Ada", "The canoe is leaking."},

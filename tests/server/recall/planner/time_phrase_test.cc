@@ -53,6 +53,8 @@ TEST(TimePhraseTest, PartOfManyDaysIsHoursAndWeekdays) {
 
 TEST(TimePhraseTest, LeadingWordsOpenOrNarrowTheSpan) {
   EXPECT_EQ(Meaning("since February"), "02-01 00:00..");
+  EXPECT_EQ(Meaning("starting in February"), "02-01 00:00..");
+  EXPECT_EQ(Meaning("from February on"), "02-01 00:00..");
   EXPECT_EQ(Meaning("from February to now"), "02-01 00:00..");
   EXPECT_EQ(Meaning("after February"), "03-01 00:00..");
   EXPECT_EQ(Meaning("before February"), "..02-01 00:00");
