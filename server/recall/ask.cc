@@ -25,8 +25,8 @@ namespace {
 
 using v1::Abstention;
 
-// On tests/eval/histories, answers below this are more often wrong than right.
-constexpr float kLeastRecordConfidence = 0.4F;
+// An answer that is less likely than not is withheld.
+constexpr float kLeastRecordConfidence = 0.5F;
 // On the reader's held-fit histories, five in six of the answers above this are right.
 constexpr float kLeastToldConfidence = 0.6F;
 

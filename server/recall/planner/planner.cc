@@ -21,7 +21,7 @@ namespace {
 using v1::Projection;
 
 // A plan that is less sure than this would only abstain, so the reader is asked instead.
-constexpr float kMinConfidence = 0.4F;
+constexpr float kMinConfidence = 0.5F;
 // Whoever calls `Ask` means to ask, so a text is turned away only when it is plainly no question.
 constexpr float kMinNoQuestionChance = 0.9F;
 
@@ -97,6 +97,8 @@ class Assembler {
     if (reduction.reduce == v1::REDUCTION_AS_OF && !TakeMoment(context_.now, plan)) return false;
     AddAnchor(Part::kBefore, plan);
     AddAnchor(Part::kAfter, plan);
+    // Whoever reports a thing need not have done it, and only the reader can tell.
+    if (reading_.field == "doer" && plan.reduce() == v1::REDUCTION_ONE) return false;
     if (IsRead() && !IsAboutAsking()) plan.mutable_select()->set_claims_only(true);
     if (IsOneOf(reading_.reduction, "same different")) return AddLikeness(plan);
     if (IsOneOf(reading_.reduction, "more less earlier later")) return AddContest(plan);

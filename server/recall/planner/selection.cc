@@ -139,7 +139,11 @@ class SelectionBuilder {
       // Someone who never spoke here can still be spoken of, and `the Hoover` is nobody.
       // Nor is a plain word, where a known person is the speaker.
       const bool spare = absl::ascii_islower(word.written[0]) && NamesKnownSpeaker() && IsCased();
-      if (word.slot == Slot::kOwner || spare ||
+      // As in `before it went to Mick`.
+      const bool landmark =
+          word.part >= Part::kBefore || (word.part != Part::kMain && reading_.field == "speaker" &&
+                                         IsOneOf(reading_.reduction, "same different"));
+      if (word.slot == Slot::kOwner || spare || landmark ||
           (&word != words_.data() && (&word - 1)->text == "the")) {
         word.slot = Slot::kTopic;
         return;

@@ -65,8 +65,17 @@ std::optional<Finding> FindingIn(const Scope& scope, const Passage& passage, con
   if (finding.row == kNoRow) finding.row = finding.evidence.back().row;
   finding.confidence *= (1 - form.none) * form.roughly;
   const bool worded = part.operands.size() == 1 && part.operands[0].kind == Operand::Kind::kWords;
-  return worded && IsQuantified(type) ? Narrow(scope, finding, part.operands[0].words, type)
-                                      : finding;
+  if (!worded) return finding;
+  const Stretch words = part.operands[0].words;
+  if (IsQuantified(type)) return Narrow(scope, finding, words, type);
+  const auto is_all = [&](const Mention& time) {
+    return time.begin <= words.begin && time.end >= words.end;
+  };
+  if (type == Projection::VALUE_TYPE_PLACE &&
+      std::ranges::any_of(FindMentions(scope, finding.row, Projection::VALUE_TYPE_WHEN), is_all)) {
+    return std::nullopt;
+  }
+  return finding;
 }
 
 std::vector<Finding> FindingsIn(const Scope& scope, const Passage& passage, const ShortForm& form,
