@@ -148,7 +148,8 @@ TEST_F(StoreCare, AnOptOutHoldsForEverySpellingOfTheNameAndIsNotCountedAsImporte
   cli_.Text({"import", "-"}, TurnLine("Ben O'Neil", "Hello."));
   cli_.Text({"speakers", "opt-out", "Ben O'Neil", "--yes"});
   std::string lines = TurnLine("Ada", "Kept.");
-  for (const char* name : {"Ben O\u00b4Neil\u00a0", "ben\u202fo\u2019neil\u200b", "Ben  O\u02b9Neil\u2028"}) {
+  for (const char* name :
+       {"Ben O\u00b4Neil\u00a0", "ben\u202fo\u2019neil\u200b", "Ben  O\u02b9Neil\u2028"}) {
     lines += TurnLine(name, "Not to be kept.");
   }
   EXPECT_THAT(cli_.Text({"import", "-"}, lines), HasSubstr("Imported 1 turn; 3 not kept"));

@@ -26,7 +26,7 @@ constexpr std::string_view kFunctionWords =
     "the a an my our your his her their its that this these those of for to in on at with and or "
     "from by about it is was 's one whether";
 // Words that join a time to the rest of the question, and may have gone untagged.
-constexpr std::string_view kTimeLeads = 
+constexpr std::string_view kTimeLeads =
     "since starting before after until till from between in on of the";
 constexpr std::string_view kTimeTails = "up to until till now onwards onward forward ago";
 constexpr std::string_view kAbsence = "no not nobody none without own itself alone empty outside";
