@@ -104,10 +104,12 @@ class Rows:
     """
 
     def __init__(self, g: Graph, x: str, width: int, *, mix: bool, single: bool = False) -> None:
-        self._g, self._turn = g, np.ones((1, 1), np.float32)
+        self._g = g
+        self._turn: Array = np.ones((1, 1), np.float32)
         if mix:
+            pair: Array = np.array([[1, 1], [1, -1]], np.float32) / 2**0.5
             for _ in range(5):
-                self._turn = np.kron(np.float32([[1, 1], [1, -1]]) / 2**0.5, self._turn)
+                self._turn = np.kron(pair, self._turn)
             x = g("Reshape", g("MatMul", g("Reshape", x, [-1, 32]), self._turn), [1, -1, width])
         self._x, self._steps = x, None
         if not single:
@@ -219,7 +221,8 @@ class Reader:
             longer += cache
             x = g("Add", x, *self._dense(g, y, f"{name}.o"))
             y = self._norm(g, x, self._base.norm("decoder", layer, 1))
-            y = self._look_back(g, *self._dense(g, y, f"{name}.cross_q"), read, name)
+            (query,) = self._dense(g, y, f"{name}.cross_q")
+            y = self._look_back(g, query, read, name)
             x = g("Add", x, *self._dense(g, y, f"{name}.cross_o"))
             x = self._feed_forward(g, x, "decoder", layer)
         x = self._norm(g, x, self._base["decoder.final_layer_norm"])

@@ -166,7 +166,8 @@ def frames_of(path: Path) -> Iterator[Frame]:
     for line in lines_of(path):
         if line.startswith("="):
             mark, field, *rest = line.split()
-            heading = replace(Frame("", field, *rest), of_record=mark == "==")
+            reduction, unit = [*rest, *[Frame.reduction, Frame.unit][len(rest) :]]
+            heading = Frame("", field, reduction, unit, of_record=mark == "==")
         else:
             yield replace(heading, text=bracket_sigils(line))
 

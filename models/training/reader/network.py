@@ -76,8 +76,8 @@ def _norm(x: Tensor, scale: Tensor) -> Tensor:
 
 
 def _attend(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
-    heads = (x.unflatten(1, (HEADS, -1)).transpose(0, 1)[None] for x in (q, k, v))
-    mixed = functional.scaled_dot_product_attention(*heads, bias, scale=1)
+    q, k, v = (x.unflatten(1, (HEADS, -1)).transpose(0, 1)[None] for x in (q, k, v))
+    mixed = functional.scaled_dot_product_attention(q, k, v, bias, scale=1)
     return mixed[0].transpose(0, 1).flatten(1)
 
 

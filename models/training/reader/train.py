@@ -1,7 +1,7 @@
 """Trains the reader on the histories, and writes models/weights/reader.npz.
 
-It runs for a set time, and goes on from its checkpoint if there is one. Otherwise it starts from the
-base model, or with --resume from the committed weights.
+It runs for a set time, and goes on from its checkpoint if there is one. Otherwise it starts from
+the base model, or with --resume from the committed weights.
 """
 
 import argparse
