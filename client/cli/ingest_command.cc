@@ -136,7 +136,7 @@ class FolderWatcher {
       file.due = file.since + kSettlingIfCutShort;
       return absl::OkStatus();
     }
-    const absl::Status status = ingester_.Hear(*std::move(recording), file.found.path);
+    absl::Status status = ingester_.Hear(*std::move(recording), file.found.path);
     if (!status.ok() && !absl::IsInvalidArgument(status)) return status;
     if (!status.ok()) PrintNotice(status.message());
     file.done = true;
@@ -200,9 +200,10 @@ absl::Status IngestOnce(const Context& context, v1::ListenStart start) {
     } else if (IsBeingWritten(found.path)) {
       PrintFileNotices(found.path, {"it is still being written, and was left for a later run"});
     } else {
-      if (status.ok()) status = hear(*std::move(recording));
+      const bool opened = status.ok();
+      if (opened) status = hear(*std::move(recording));
       if (status.ok()) continue;
-      if (recording.ok() && !absl::IsInvalidArgument(status)) return status;
+      if (opened && !absl::IsInvalidArgument(status)) return status;
       PrintNotice(status.message());
       ++failed;
     }

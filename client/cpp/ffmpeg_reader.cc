@@ -199,11 +199,12 @@ using Probe = std::map<std::string, std::string>;
 
 absl::StatusOr<Probe> RunProbe(const FileBytes& file, const FilePart& part) {
   constexpr size_t kMostBytes = 16 << 10;
+  constexpr const char* kEntries =
+      "stream=channels:format=duration:format_tags=creation_time,date,"
+      "com.apple.quicktime.creationdate,com.android.version";
   FfmpegProcess process;
-  RETURN_IF_ERROR(process.Start("ffprobe", file, part,
-                                {"-select_streams", "a", "-of", "flat", "-show_entries",
-                                 "stream=channels:format=duration:format_tags=creation_time,date,"
-                                 "com.apple.quicktime.creationdate,com.android.version"}));
+  RETURN_IF_ERROR(process.Start(
+      "ffprobe", file, part, {"-select_streams", "a", "-of", "flat", "-show_entries", kEntries}));
   ASSIGN_OR_RETURN(const std::string text, process.Read(kMostBytes));
   if (text.size() < kMostBytes && !process.Wait()) return process.Failure();
   Probe probe;

@@ -53,8 +53,9 @@ class Mp3File final : public SampleReader {
       if (code == MPG123_OK) {
         PassFrame();
         const auto* samples = reinterpret_cast<const float*>(audio);
-        block.interleaved.insert(block.interleaved.end(), samples, samples + size / sizeof(float));
-        decoded_ += absl::Seconds(size / sizeof(float) / channels_) / rate_hz_;
+        const size_t count = size / sizeof(float);
+        block.interleaved.insert(block.interleaved.end(), samples, samples + count);
+        decoded_ += absl::Seconds(count / channels_) / rate_hz_;
       } else if (code == MPG123_NEW_FORMAT && TakeFormat()) {
         if (!block.interleaved.empty()) break;
         block = {rate_hz_, channels_};

@@ -88,7 +88,7 @@ absl::StatusOr<bool> Ingest::HearDoubt(absl::FunctionRef<bool()> wanted) {
   all.erase(all.begin() + 1, all.end());
   const HeldDoubt& held = all.front();
   const StageTimer timer(context_->meters, Stage::kWords);
-  const absl::StatusOr<bool> done = HearAgain(*context_, held, wanted);
+  absl::StatusOr<bool> done = HearAgain(*context_, held, wanted);
   if (absl::IsCancelled(done.status()) || (done.ok() && !*done)) return false;
   context_->doubts.Drop(held.id);
   // Its space was deleted.
