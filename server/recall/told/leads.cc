@@ -16,7 +16,6 @@
 #include "server/english/words.h"
 #include "server/recall/read/values.h"
 #include "server/recall/request.h"
-#include "server/recall/search/query.h"
 #include "server/recall/search/text_search.h"
 #include "server/recall/select/query_words.h"
 #include "server/recall/told/fitted.h"
@@ -59,13 +58,7 @@ class LeadFinder {
     if (rows_.empty()) return std::move(leads_);
     RETURN_IF_ERROR(CompareWithQuestion());
     for (const ScoredRow& anchor : anchors_) RETURN_IF_ERROR(CompareWithAnchor(anchor));
-    ASSIGN_OR_RETURN(const Query question, Query::Create(scope_, models_, query_.question));
     for (size_t i = 0; i < rows_.size(); ++i) {
-      const Query::WordSet lacked =
-          question.telling() & ~question.names() & ~question.Held(rows_[i]);
-      for (size_t word = 0; word < question.words().size(); ++word) {
-        leads_[i].lacks.push_back(question.Share(lacked & (1U << word)));
-      }
       Describe(rows_[i], leads_[i].features);
       leads_[i].chance = ChanceOfLead(leads_[i].features);
       leads_[i].excerpt = ExcerptOf(scope_, rows_[i], words_);

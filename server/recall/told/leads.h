@@ -65,8 +65,6 @@ struct Lead {
   LeadFeatures features{};
   // That the answer needs it.
   float chance = 0;
-  // For each word of the question: its share of the question if the turn lacks it, or else 0.
-  std::vector<float> lacks;
 };
 
 struct LeadQuery {

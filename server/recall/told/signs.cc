@@ -30,33 +30,18 @@ bool Mistyped(std::string_view question, const Finding& answer) {
          FindDates(answer.text, absl::CivilDay(), Lean::kNearest).empty();
 }
 
-// The share of the question's words that none of `leads` holds.
-float Lacking(absl::Span<const Lead* const> leads) {
-  float share = 0;
-  for (size_t word = 0; !leads.empty() && word < leads[0]->lacks.size(); ++word) {
-    const auto lack = [&](const Lead* lead) { return lead->lacks[word]; };
-    share += lack(std::ranges::min(leads, {}, lack));
-  }
-  return share;
-}
-
 }  // namespace
 
-AnswerSigns SignsOf(const Passage& passage, absl::Span<const Lead* const> leads,
-                    const ShortForm& form, const Finding& answer) {
+AnswerSigns SignsOf(const Passage& passage, absl::Span<const float> leads, const ShortForm& form,
+                    const Finding& answer) {
   float cited = 1;
   float likeliest = 0;
-  std::vector<const Lead*> needed;
   for (const AnswerPart& part : form.parts) {
     for (const Operand& operand : part.operands) {
       if (operand.kind == Operand::Kind::kNow) continue;
       cited = std::min(cited, form.cited[operand.turn]);
-      likeliest = std::max(likeliest, leads[operand.turn]->chance);
-      needed.push_back(leads[operand.turn]);
+      likeliest = std::max(likeliest, leads[operand.turn]);
     }
-  }
-  for (size_t turn = 0; turn < leads.size(); ++turn) {
-    if (form.needed[turn] >= kSurelyNeeded) needed.push_back(leads[turn]);
   }
   AnswerSigns signs{};
   const auto set = [&](AnswerSign sign, bool holds) { signs[sign] = holds ? 1 : 0; };
@@ -68,8 +53,6 @@ AnswerSigns SignsOf(const Passage& passage, absl::Span<const Lead* const> leads,
   set(kSignYes, answer.form == Finding::Form::kVerdict && answer.text == "yes");
   set(kSignSeveral, form.parts.size() > 1 && answer.form != Finding::Form::kQuote);
   signs[kSignLead] = LogOdds(likeliest);
-  signs[kSignUnread] = Lacking(leads);
-  signs[kSignUnneeded] = Lacking(needed);
   return signs;
 }
 

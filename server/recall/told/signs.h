@@ -7,7 +7,6 @@
 #include "absl/types/span.h"
 #include "server/recall/outcome.h"
 #include "server/recall/read/passage.h"
-#include "server/recall/told/leads.h"
 
 namespace earwitness {
 
@@ -23,17 +22,14 @@ enum AnswerSign : uint8_t {
   // 1 for that form of answer.
   kSignYes,
   kSignSeveral,
-  // How well the turns fit the question.
-  kSignLead,      // The chance of the likeliest lead that the answer is taken from.
-  kSignUnread,    // The share of the question's words that no turn of the passage holds.
-  kSignUnneeded,  // The share that no turn holds which the answer needs.
+  kSignLead,  // The chance of the likeliest lead that the answer is taken from.
   kAnswerSignCount
 };
 using AnswerSigns = std::array<float, kAnswerSignCount>;
 
-// `answer` is the first value that `form` gives. `leads` has one for each turn of the passage.
-AnswerSigns SignsOf(const Passage& passage, absl::Span<const Lead* const> leads,
-                    const ShortForm& form, const Finding& answer);
+// `answer` is the first value that `form` gives. `leads` has each turn's chance as a lead.
+AnswerSigns SignsOf(const Passage& passage, absl::Span<const float> leads, const ShortForm& form,
+                    const Finding& answer);
 
 }  // namespace earwitness
 

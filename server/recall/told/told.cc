@@ -226,10 +226,10 @@ std::optional<Outcome> ToldQuestion::Conclude(const Scope& scope) {
     outcome.confidence *= form_->roughly;
   } else {
     const std::string& first = outcome.values[0].text;
-    std::vector<const Lead*> read;
-    read.reserve(passage_.turns.size());
-    for (const Excerpt& turn : passage_.turns) read.push_back(&LeadOf(leads_, turn));
-    signs_ = SignsOf(passage_, read, *form_, outcome.values[0]);
+    std::vector<float> chances;
+    chances.reserve(passage_.turns.size());
+    for (const Excerpt& turn : passage_.turns) chances.push_back(LeadOf(leads_, turn).chance);
+    signs_ = SignsOf(passage_, chances, *form_, outcome.values[0]);
     outcome.confidence *= ChanceOfAnswer(signs_, first == "yes" || first == "no");
     outcome.incomplete = outcome.values.size() > 1 && passage_.turns.size() < leads_.size() &&
                          leads_[passage_.turns.size()].chance >= kLikelyLead;
