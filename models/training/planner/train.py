@@ -35,6 +35,9 @@ READ_FIELDS = ("value", "doer", "date")
 VALUE_TYPES = ["thing", "place", "person", "day", "clock", "when", "number"]
 UNITS = ["record", "exchange", "session", "day"]
 IGNORED = -100
+# A touch-up draws this many texts from its file, among this many of all kinds.
+TOUCH_UP_TEXTS = 400
+TOUCH_UP_OTHERS = 4000
 
 Classes = dict[str, list[str]]
 
@@ -171,6 +174,9 @@ def main() -> None:
         "--resume", action="store_true", help="go on from the present weights, at a lower rate"
     )
     parser.add_argument("--seed", type=int, default=0, help="give each resumed run a new one")
+    parser.add_argument(
+        "--touch-up", type=Path, help="instead, teach the present weights one file of frames gently"
+    )
     args = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(0)
@@ -187,20 +193,26 @@ def main() -> None:
         "part": markup.PARTS,
         "read": ["no", "yes"],
     }
-    examples = [example for _ in range(args.rounds) for example in source.training_round(rng)]
+    if args.touch_up:
+        frames = list(markup.frames_of(args.touch_up))
+        examples = rng.sample(source.training_round(rng), TOUCH_UP_OTHERS)
+        for frame in rng.choices(frames, k=TOUCH_UP_TEXTS):
+            examples.append(markup.draw(frame, source.fillers, source.strays, rng))
+    else:
+        examples = [example for _ in range(args.rounds) for example in source.training_round(rng)]
     print(dict(collections.Counter(example.purpose for example in examples)), flush=True)
     network = Network(load_file(text.RERANKER.fetch()), classes)
-    if args.resume:
+    if args.resume or args.touch_up:
         network.load(dict(np.load(planner.WEIGHTS)))
     data = [encoder.encode(example, classes) for example in examples]
-    fit(network, data, pace=0.7 if args.resume else 1)
+    fit(network, data, pace=0.1 if args.touch_up else 0.7 if args.resume else 1)
     np.savez_compressed(args.output, forms=classes["form"], **network.export())  # type: ignore[arg-type]
 
-    frames = [example for _ in range(2) for example in source.draw(rng, held_out=True)]
+    unseen = [example for _ in range(2) for example in source.draw(rng, held_out=True)]
     held = [
         e for h in histories.read_all("held-test-*.txt") for e in corpus.history_examples(h, rng)
     ]
-    for title, some in (("Held-out frames", frames), ("Held-out histories", held)):
+    for title, some in (("Held-out frames", unseen), ("Held-out histories", held)):
         report(title, network, [encoder.encode(example, classes) for example in some])
 
 

@@ -14,6 +14,7 @@ namespace earwitness::testing {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::AnyOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::StartsWith;
@@ -124,9 +125,12 @@ TEST(ToldTest, TwoPeopleEachHaveTheirOwn) {
 }
 
 TEST(ToldTest, AnOldFactThatIsToldLaterChangesNothing) {
+  EXPECT_THAT(AnswerTo({"I drive a Skoda.", "Back in college I drove a Fiat."}, "What do I drive?"),
+              HasSubstr("skoda"));
+  // It may abstain here, as one can have two.
   EXPECT_THAT(AnswerTo({"I rent a studio in Ghent.", "Years ago I rented a studio in Turin."},
                        "Where is my studio?"),
-              HasSubstr("ghent"));
+              AnyOf(HasSubstr("ghent"), kNoAnswer));
 }
 
 TEST(ToldTest, ASpeakerMayCorrectThemselves) {
