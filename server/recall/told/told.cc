@@ -13,6 +13,7 @@
 #include "server/english/words.h"
 #include "server/recall/read/interpret.h"
 #include "server/recall/select/cues.h"
+#include "server/recall/select/topic.h"
 #include "server/recall/told/fitted.h"
 #include "storage/index/terms.h"
 
@@ -205,6 +206,9 @@ std::optional<Outcome> ToldQuestion::Conclude(const Scope& scope) {
     return std::nullopt;
   }
   if (!outcome.refusal && !adopted_ && JudgesByAnotherDay()) outcome = {.refusal = Refusal()};
+  if (DependsOnAsker(outcome)) {
+    return Outcome{.refusal = Refusal{v1::Abstention::REASON_SPEAKER_UNKNOWN, std::string(kMe)}};
+  }
   if (outcome.refusal) {
     // Policy may be why there is nothing to read.
     if (leads_.empty() && !scope.rows().empty() &&
@@ -220,8 +224,6 @@ std::optional<Outcome> ToldQuestion::Conclude(const Scope& scope) {
     }
     std::ranges::stable_sort(nearest, std::greater(), &ScoredRow::score);
     nearest.resize(std::min(nearest.size(), kNearestCited));
-  } else if (DependsOnAsker()) {
-    return Outcome{.refusal = Refusal{v1::Abstention::REASON_SPEAKER_UNKNOWN, std::string(kMe)}};
   } else if (adopted_) {
     outcome.confidence *= form_->roughly;
   } else {
@@ -254,8 +256,12 @@ bool ToldQuestion::JudgesByAnotherDay() const {
   return true;
 }
 
-bool ToldQuestion::DependsOnAsker() const {
+bool ToldQuestion::DependsOnAsker(const Outcome& outcome) const {
   if (!asked_.asker.empty() || !InFirstPersonSingular(asked_.question)) return false;
+  if (outcome.refusal) {
+    return !leads_.empty() && leads_[0].chance >= kRelevant &&
+           InFirstPersonSingular(leads_[0].excerpt.text);
+  }
   return std::ranges::any_of(form_->parts, [&](const AnswerPart& part) {
     return std::ranges::any_of(part.operands, [&](const Operand& operand) {
       return InFirstPersonSingular(passage_.turns[operand.turn].text);

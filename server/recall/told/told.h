@@ -51,8 +51,9 @@ class ToldQuestion {
   void KeepQuotesToPeriod();
   // Whether the question is of what happened on some day, and the answer rests on no turn of it.
   bool JudgesByAnotherDay() const;
-  // Whether the answer is some one person's own fact, and it is not known who is asking.
-  bool DependsOnAsker() const;
+  // Whether it is not known who is asking, and the answer is some one person's own fact. Where
+  // there is no answer, it goes by the likeliest turn.
+  bool DependsOnAsker(const Outcome& outcome) const;
 
   // With no turns.
   Passage asked_;
